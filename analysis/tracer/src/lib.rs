@@ -1,0 +1,1 @@
+//! Turns a running Linux x86-64 process into a stream of executed basic blocks.

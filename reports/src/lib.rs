@@ -1,0 +1,1 @@
+//! Renders jitscope's findings for terminals, browsers and other profilers.

@@ -1,0 +1,3 @@
+//! The `jitscope` command line.
+
+fn main() {}
