@@ -1,0 +1,4 @@
+//! End-to-end tests of the `jitscope` binary, one module for each topic.
+
+mod support;
+mod usage;
