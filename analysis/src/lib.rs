@@ -4,10 +4,13 @@
 //! reads recordings. This crate knows no particular JIT: ours is profiled through the same files as anyone's.
 
 pub mod annotate;
+pub mod calibration;
 mod error;
 pub mod import;
+pub mod model;
 pub mod record;
 pub mod recording;
+pub mod what_if;
 
 pub use error::{Error, Result};
 pub use recording::Recording;

@@ -55,6 +55,10 @@ pub struct Recording {
     pub files: Table<FileId, String>,
     /// The symbol of each block of the trace, indexed like the trace's blocks.
     pub block_frames: Vec<FrameId>,
+    /// The sizes and costs of the CPU that ran the program. Present with a trace.
+    pub calibration: Option<crate::calibration::Calibration>,
+    /// How fast the traced work ran natively, if that could be measured.
+    pub native_speed: Option<crate::model::NativeSpeed>,
     /// What is doubtful about the input. Each prints as a warning with its fix.
     pub doubts: Vec<Doubt>,
 }

@@ -1,0 +1,99 @@
+//! A set-associative cache with least-recently-used replacement: the one structure behind every cache, TLB and
+//! branch target buffer of the model.
+
+use serde::{Deserialize, Serialize};
+
+/// The shape of a set-associative structure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Geometry {
+    pub entries: u32,
+    pub ways: u32,
+}
+
+impl Geometry {
+    /// Larger structures are simulated at this size, so that no recording can ask for unbounded memory.
+    const MAX_ENTRIES: u32 = 1 << 22;
+
+    pub const fn new(entries: u32, ways: u32) -> Self {
+        Self { entries, ways }
+    }
+
+    /// Sets and ways as simulated. The sets are rounded down to a power of two, and the ways make up for it.
+    pub fn shape(self) -> (usize, usize) {
+        let entries = self.entries.clamp(1, Self::MAX_ENTRIES);
+        let sets = 1 << (entries / self.ways.clamp(1, entries.min(256))).ilog2();
+        (sets, entries as usize / sets)
+    }
+}
+
+/// Holds keys, such as line or page numbers. A key's low bits choose its set.
+#[derive(Clone, Debug)]
+pub struct Cache {
+    /// Each set in turn, most recently used first.
+    keys: Vec<u64>,
+    set_mask: usize,
+    ways: usize,
+}
+
+impl Cache {
+    /// No line or page has this number.
+    const EMPTY: u64 = u64::MAX;
+
+    pub fn new(geometry: Geometry) -> Self {
+        let (sets, ways) = geometry.shape();
+        Self { keys: vec![Self::EMPTY; sets * ways], set_mask: sets - 1, ways }
+    }
+
+    fn set(&mut self, key: u64) -> &mut [u64] {
+        &mut self.keys[(key as usize & self.set_mask) * self.ways..][..self.ways]
+    }
+
+    /// Says whether `key` was held, and makes it the most recently used of its set either way.
+    #[inline]
+    pub fn access(&mut self, key: u64) -> bool {
+        let mut carried = key;
+        for slot in self.set(key) {
+            carried = std::mem::replace(slot, carried);
+            if carried == key {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Empties the cache.
+    pub fn clear(&mut self) {
+        self.keys.fill(Self::EMPTY);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The judge: a key hits if fewer than `ways` other keys of its set were used since it last was.
+    fn naive_hit(history: &[u64], key: u64, sets: u64, ways: usize) -> bool {
+        let Some(last) = history.iter().rposition(|&old| old == key) else { return false };
+        let rivals = history[last + 1..].iter().filter(|&&old| old % sets == key % sets);
+        rivals.collect::<std::collections::BTreeSet<_>>().len() < ways
+    }
+
+    #[test]
+    fn agrees_with_the_definition_of_lru() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for (sets, ways) in [(1, 1), (1, 64), (4, 3), (16, 1), (64, 8)] {
+            let mut cache = Cache::new(Geometry::new(sets * ways, ways));
+            let keys: Vec<u64> = (0..3000).map(|_| rng.u64(..u64::from(sets * ways) * 2)).collect();
+            for (at, &key) in keys.iter().enumerate() {
+                assert_eq!(cache.access(key), naive_hit(&keys[..at], key, sets.into(), ways as usize));
+            }
+        }
+    }
+
+    #[test]
+    fn any_geometry_has_a_usable_shape() {
+        assert_eq!(Geometry::new(0, 0).shape(), (1, 1));
+        assert_eq!(Geometry::new(20_480, 10).shape(), (2048, 10));
+        assert_eq!(Geometry::new(6144, 8).shape(), (512, 12));
+    }
+}
