@@ -10,6 +10,7 @@ pub mod import;
 pub mod model;
 pub mod record;
 pub mod recording;
+pub mod trace;
 pub mod what_if;
 
 pub use error::{Error, Result};

@@ -53,6 +53,8 @@ pub struct Recording {
     pub mappings: Table<MappingId, Mapping>,
     /// Names of source files.
     pub files: Table<FileId, String>,
+    /// The blocks that ran, if the program was traced.
+    pub trace: Option<crate::trace::Trace>,
     /// The symbol of each block of the trace, indexed like the trace's blocks.
     pub block_frames: Vec<FrameId>,
     /// The sizes and costs of the CPU that ran the program. Present with a trace.
