@@ -1,1 +1,18 @@
 //! A basic-block-versioning JIT for a subset of Python, with selectable code layouts.
+
+mod bytecode;
+mod compiler;
+mod heap;
+mod lattice;
+mod name;
+mod object;
+mod options;
+mod run;
+mod stats;
+mod value;
+mod vm;
+
+pub use jitscope_layout::{Algorithm, Strategy};
+pub use options::{Options, SlowPaths};
+pub use run::{Outcome, RunError, run};
+pub use stats::{CodeRange, Stats};
