@@ -5,7 +5,10 @@
 
 pub mod annotate;
 pub mod calibration;
+pub mod counters;
+pub mod doctor;
 mod error;
+pub mod experiment;
 pub mod import;
 pub mod model;
 pub mod record;

@@ -61,6 +61,8 @@ pub struct Recording {
     pub calibration: Option<crate::calibration::Calibration>,
     /// How fast the traced work ran natively, if that could be measured.
     pub native_speed: Option<crate::model::NativeSpeed>,
+    /// What hardware counters counted, or why they did not.
+    pub counters: crate::counters::Readings,
     /// What is doubtful about the input. Each prints as a warning with its fix.
     pub doubts: Vec<Doubt>,
 }

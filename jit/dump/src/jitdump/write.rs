@@ -28,8 +28,13 @@ pub struct JitDumpWriter {
 impl JitDumpWriter {
     /// Creates the dump and shows it to perf, unless this process already has.
     pub fn open() -> Result<Self, WriteError> {
+        Self::open_in(Self::default_folder())
+    }
+
+    /// `$JITDUMPDIR`, or else `/tmp`.
+    pub fn default_folder() -> PathBuf {
         // Not the temporary folder of `TMPDIR`: perf's libdw unwinder recognises JIT code by the prefix `/tmp/jitted-`.
-        Self::open_in(env::var_os("JITDUMPDIR").filter(|folder| !folder.is_empty()).unwrap_or_else(|| "/tmp".into()))
+        env::var_os("JITDUMPDIR").filter(|folder| !folder.is_empty()).map_or_else(|| "/tmp".into(), PathBuf::from)
     }
 
     /// Like [`open`](Self::open), in a given folder. If the process already has a dump, that one is used.
