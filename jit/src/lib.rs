@@ -1,5 +1,6 @@
 //! A basic-block-versioning JIT for a subset of Python, with selectable code layouts.
 
+mod builtins;
 mod bytecode;
 mod compiler;
 mod heap;

@@ -62,6 +62,14 @@ kinds! {
     TupleIterator: super::TupleIterator, "tuple_iterator";
     Enumerate: super::Enumerate, "enumerate";
     Zip: super::Zip + tail, "zip";
+    Str: super::Str + tail, "str";
+    BigInt: super::BigInt, "int";
+    Bytes: super::Bytes + tail, "bytes";
+    ByteArray: super::ByteArray, "bytearray";
+    Array: super::Array, "array";
+    Dict: super::Dict, "dict";
+    Set: super::Set, "set";
+    FrozenSet: super::FrozenSet, "frozenset";
 
     Class: super::Class, "type";
     Code: crate::bytecode::Code, "code";

@@ -1,0 +1,48 @@
+//! Objects that hold plain data: big ints, bytes, byte arrays and typed arrays.
+
+use dashu_int::IBig;
+
+use crate::heap::{Gc, GcVec, Heap, Tailed, trace_fields};
+use crate::value::Value;
+
+/// An int that does not fit in 63 bits.
+pub struct BigInt(pub IBig);
+trace_fields!(BigInt);
+
+/// The bytes are in the tail.
+#[repr(C)]
+pub struct Bytes {
+    pub len: Value,
+}
+trace_fields!(Bytes);
+
+impl Tailed for Bytes {
+    type Item = u8;
+
+    #[inline]
+    fn tail_len(&self, _: u16) -> usize {
+        self.len.bits() as usize / 2
+    }
+}
+
+impl Bytes {
+    #[inline]
+    pub fn new(heap: &mut Heap, bytes: &[u8]) -> Gc<Self> {
+        heap.alloc_copied(Self { len: Value::size(bytes.len()) }, &[bytes])
+    }
+}
+
+#[repr(C)]
+pub struct ByteArray {
+    pub bytes: GcVec<u8>,
+}
+trace_fields!(ByteArray: bytes);
+
+/// An `array.array`: items of one C type, in the machine's byte order. The type never changes.
+#[repr(C)]
+pub struct Array {
+    pub bytes: GcVec<u8>,
+    /// The letter that names the type, as in `b'd'`.
+    pub typecode: u8,
+}
+trace_fields!(Array: bytes);
