@@ -6,9 +6,11 @@
 pub mod annotate;
 pub mod calibration;
 pub mod counters;
+pub mod diff;
 pub mod doctor;
 mod error;
 pub mod experiment;
+pub mod findings;
 pub mod import;
 pub mod model;
 pub mod record;

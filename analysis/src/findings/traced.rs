@@ -1,0 +1,113 @@
+//! The simulation as reports use it.
+//!
+//! An exact trace counts instructions, L1i misses and iTLB misses over the whole run, but only its bursts go through
+//! the rest of the model. Here the two are joined: the exact counts stand, and the others are scaled up to the run.
+
+use crate::annotate::{self, TracedBlock};
+use crate::model::{self, Counts, Frontend, Simulation};
+use crate::trace::{Exact, Trace};
+use crate::{Recording, Result};
+
+#[derive(Clone, Debug)]
+pub struct Traced {
+    pub frontend: Frontend,
+    /// Whether the counts cover the whole run, not bursts of it.
+    pub exact: bool,
+    /// Indexed like the trace's blocks.
+    pub blocks: Vec<Counts>,
+    /// Indexed like the trace's bursts.
+    pub moments: Vec<Moment>,
+}
+
+/// What one burst found.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    /// Since the recording began.
+    pub seconds: f64,
+    pub counts: Counts,
+}
+
+impl Traced {
+    /// Runs the model. A recording with no trace gives `None`.
+    pub fn of(recording: &Recording) -> Result<Option<Self>> {
+        match recording.trace.as_ref().filter(|trace| !trace.bursts.is_empty()) {
+            Some(trace) => Ok(Some(Self::new(recording.span.start, trace, model::simulate(recording)?))),
+            None => Ok(None),
+        }
+    }
+
+    /// `start` is when the recording began.
+    pub fn new(start: u64, trace: &Trace, simulation: Simulation) -> Self {
+        let Simulation { mut frontend, mut blocks, mut bursts } = simulation;
+        if let Some(exact) = &trace.exact {
+            scale_to(&mut bursts, exact.instructions);
+            scale_to(&mut blocks, exact.instructions);
+            overlay(&mut blocks, trace, exact);
+            frontend.counts = blocks.iter().copied().sum();
+            frontend.counts.instructions += exact.native_instructions;
+        }
+        let moments = (trace.bursts.iter().zip(bursts))
+            .map(|(burst, counts)| Moment { seconds: burst.time.start.saturating_sub(start) as f64 / 1e9, counts })
+            .collect();
+        Self { frontend, exact: trace.exact.is_some(), blocks, moments }
+    }
+
+    pub(super) fn for_annotation(&self, recording: &Recording) -> impl Iterator<Item = TracedBlock> {
+        let blocks = recording.trace.iter().flat_map(|trace| trace.blocks.iter());
+        blocks.zip(&self.blocks).zip(&recording.block_frames).filter_map(|((block, counts), &frame)| {
+            let frame = &recording.frames[frame];
+            let Counts { instructions, l1i_misses, itlb_misses, btb_misses, .. } = *counts;
+            let executions = instructions / u64::from(block.instructions);
+            let counts = annotate::Traced { executions, l1i_misses, itlb_misses, btb_misses };
+            let code = frame.code.filter(|_| executions > 0)?;
+            Some(TracedBlock { code, address: frame.address, size: block.code.len() as u64, counts })
+        })
+    }
+}
+
+/// Scales `parts` alike until their instructions add up to `instructions`.
+fn scale_to(parts: &mut [Counts], instructions: u64) {
+    let factor = instructions as f64 / parts.iter().map(|part| part.instructions).sum::<u64>().max(1) as f64;
+    // Each count's rounding error is carried to the next part, so that many small parts keep their sum.
+    let mut carried = [0.0; 9];
+    for part in parts {
+        let counts = [
+            &mut part.instructions,
+            &mut part.taken_branches,
+            &mut part.op_cache_misses,
+            &mut part.l1i_misses,
+            &mut part.l2_misses,
+            &mut part.itlb_misses,
+            &mut part.page_walks,
+            &mut part.btb_misses,
+            &mut part.mispredicts,
+        ];
+        for (count, carry) in counts.into_iter().zip(&mut carried).filter(|(count, _)| **count > 0) {
+            let scaled = *count as f64 * factor + *carry;
+            *count = scaled.round() as u64;
+            *carry = scaled - *count as f64;
+        }
+        part.stall_ns = part.stall_ns.scaled(factor);
+    }
+}
+
+fn overlay(blocks: &mut [Counts], trace: &Trace, exact: &Exact) {
+    for ((counts, block), exact) in blocks.iter_mut().zip(trace.blocks.iter()).zip(exact.blocks.iter()) {
+        counts.instructions = exact.executions.saturating_mul(block.instructions.into());
+        counts.l1i_misses = exact.l1i_misses;
+        counts.itlb_misses = exact.itlb_misses;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scaling_many_small_parts_keeps_their_sum() {
+        let mut parts = vec![Counts { instructions: 10, btb_misses: 1, ..Counts::default() }; 1000];
+        scale_to(&mut parts, 14_000);
+        let total: Counts = parts.into_iter().sum();
+        assert_eq!((total.instructions, total.btb_misses, total.l2_misses), (14_000, 1400, 0));
+    }
+}
