@@ -1,0 +1,121 @@
+//! `jitscope record`
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use jitscope_analysis::record::{self, Launch, Options, Target, Tracing};
+use jitscope_analysis::recording::{Source, check_writable};
+use jitscope_analysis::{Error, Recording};
+use jitscope_reports::pages::{self, Medium, ReportOptions};
+
+use super::DEFAULT_RECORDING;
+use crate::output;
+use crate::progress::Progress;
+
+/// Profile any command, or a running process
+///
+/// Takes samples, reads hardware counters if there are any, and traces short bursts of instructions. Known runtimes
+/// are made to name their code. The command keeps standard input and output, the summary goes to standard error, and
+/// the exit status is the command's.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, override_usage = USAGE)]
+pub struct Args {
+    /// The command and its arguments
+    #[arg(trailing_var_arg = true, required_unless_present = "pid", value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+    /// Where to save the recording; a file already there is kept as FILE.old
+    #[arg(short, long, value_name = "FILE", default_value = DEFAULT_RECORDING)]
+    output: PathBuf,
+    /// Trace every instruction: exact counts, no times, and a much slower run
+    #[arg(long, group = "tracing", conflicts_with = "pid")]
+    exact: bool,
+    /// Only sample and count
+    #[arg(long, group = "tracing")]
+    no_trace: bool,
+    /// Attach to this process, until it exits or Ctrl-C
+    #[arg(short, long, conflicts_with = "command", value_parser = clap::value_parser!(u32).range(1..=i32::MAX as i64))]
+    pid: Option<u32>,
+    /// Detach after this long
+    #[arg(long, value_name = "SECONDS", conflicts_with = "command", value_parser = seconds)]
+    duration: Option<Duration>,
+    /// Trace an attached process too, which slows it during each burst
+    #[arg(long, group = "tracing")]
+    trace: bool,
+    /// Samples for each second of CPU time
+    #[arg(short = 'F', long, value_name = "HZ", default_value_t = Options::default().frequency, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    frequency: u32,
+    /// Start the command exactly as given, adding nothing to make its runtime name its code
+    #[arg(long, conflicts_with = "pid")]
+    no_runtime_flags: bool,
+    /// Print no summary
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+const USAGE: &str = "\
+jitscope record [OPTIONS] -- COMMAND...
+       jitscope record [OPTIONS] --pid PID [--duration SECONDS] [--trace]";
+
+const EXAMPLES: &str = "\
+Examples:
+  jitscope record -- node app.js
+  jitscope record --exact -o new.data -- java -jar app.jar
+  jitscope record --pid 4242 --duration 10 --trace";
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds")
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        check_writable(&self.output)?;
+        let tracing = match self.pid {
+            _ if self.exact => Tracing::Exact,
+            _ if self.no_trace => Tracing::Off,
+            Some(_) if !self.trace => Tracing::Off,
+            _ => Tracing::Bursts,
+        };
+        let target = match self.pid {
+            Some(pid) => Target::Attach { pid, duration: self.duration },
+            None => Target::Launch(Launch { command: self.command, ..Launch::default() }),
+        };
+        let options = Options { tracing, frequency: self.frequency, runtime_flags: !self.no_runtime_flags };
+        let recording = match record::record(target, &options, &mut output::tell) {
+            Err(ref error @ Error::Launch { ref cause, .. }) => {
+                output::tell(&format!("error: {error}"));
+                return Ok(ExitCode::from(if cause.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+            }
+            recorded => recorded?,
+        };
+        {
+            let _progress = Progress::spinner("saving the recording");
+            recording.save(&self.output)?;
+        }
+
+        if self.quiet {
+            recording.doubts.iter().for_each(|doubt| output::tell(&format!("warning: {doubt}")));
+        } else {
+            summarise(&recording);
+            let file = self.output.display().to_string();
+            let input = if file == DEFAULT_RECORDING { String::new() } else { format!(" {file}") };
+            output::tell(&format!("saved {file}; `jitscope report{input} --html report.html` shows more"));
+        }
+        Ok(match recording.source {
+            Source::Launched { exit: Some(exit), .. } => exit.status().into(),
+            _ => ExitCode::SUCCESS,
+        })
+    }
+}
+
+/// The recording is safe by now, so trouble here does not change the exit status.
+fn summarise(recording: &Recording) {
+    match super::report::analyse(recording, true) {
+        Ok(findings) => output::show_aside(&pages::report(&findings, ReportOptions::default(), Medium::Terminal)),
+        Err(error) => output::tell(&format!("warning: there is no summary: {error}")),
+    }
+}
