@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use crate::compiler::CodeState;
 use crate::heap::{Gc, Trace, Tracer};
 use crate::name::Name;
-use crate::object::Variable;
+use crate::object::{Module, Variable};
 use crate::value::Value;
 
 /// A variable or temporary of a frame. Slot 0 holds the function, the parameters follow, and then, in a generator's
@@ -114,6 +114,9 @@ pub enum Op {
     },
     /// `[value]`
     StoreGlobal(Gc<Variable>),
+    DeleteGlobal(Name, Gc<Variable>),
+    /// `[namespace, key]` Gives a tuple of the class body's variable, or an empty one.
+    FindInNamespace,
     /// `[value]`
     MakeCell,
     /// `[cell]` Gives its value, which may be undefined: a `CheckBound` follows.
@@ -148,8 +151,12 @@ pub enum Op {
     GetAttribute(Name),
     /// `[object, value]`
     SetAttribute(Name),
+    /// `[object]`
+    DeleteAttribute(Name),
     /// `[container, key]`
     GetItem,
+    /// `[container, key]`
+    DeleteItem,
     /// `[container, key, value]`
     SetItem,
     /// `[iterable]`
@@ -160,6 +167,10 @@ pub enum Op {
     },
     /// `[cells..., defaults...]`
     MakeFunction(Gc<Code>),
+    /// `[callee, iterable]` or `[callee, iterable, dict]`, for a call with `*` or `**`.
+    CallSpread,
+    /// `[body, name, bases, keywords]` The body is a function of the namespace; the keywords are a dict.
+    BuildClass,
 
     // Collections.
     /// `[items...]`
@@ -174,6 +185,39 @@ pub enum Op {
     Unpack(u16),
     /// `[tuple]` An item of the result of an unpacking.
     Item(u16),
+    /// `[iterable]` Like `Unpack`, with a list of the remaining items between those before and after.
+    UnpackStarred {
+        before: u16,
+        after: u16,
+    },
+    /// `[list, iterable]`
+    ListExtend,
+    /// `[key, value, key, value...]`
+    BuildDict,
+    /// `[dict, mapping]` For a call's keywords, a key that is there already is an error.
+    DictMerge {
+        keywords: bool,
+    },
+    /// `[items...]`
+    BuildSet,
+    /// `[set, item]`
+    SetAdd,
+
+    // Text.
+    /// `[value]` or `[value, specification]` Gives a string.
+    Format(Conversion),
+    /// `[strings...]`
+    BuildString,
+
+    // Modules.
+    /// `[importing module, dotted name]` Gives the named module itself, `level` packages up if that is not zero.
+    Import {
+        level: u32,
+    },
+    /// `[module]`
+    ImportFrom(Name),
+    /// `[importing module, module]`
+    ImportAll,
 
     // Exceptions.
     /// Takes the exception that is being raised.
@@ -183,6 +227,30 @@ pub enum Op {
     /// `[exception]` Raises it again unchanged, at the end of a `finally` or after the last `except`. The frame does
     /// not join its traceback a second time.
     Reraise,
+    /// `[exception]` Makes it the exception being handled, and gives the one that was, or `None`. Every handler starts
+    /// with it, so it is here that an unsupported feature refuses to be caught.
+    EnterHandler,
+    /// `[what EnterHandler gave]` A generator leaves its handlers before it yields, and enters them again after.
+    LeaveHandler,
+    /// `[exception, class or tuple]` Gives a bool.
+    Matches,
+    /// `[manager]` Gives its bound `__enter__` or `__exit__`.
+    ContextMethod(Name),
+    /// `[bound __exit__, exception]` Gives the result of the call.
+    ExitContext,
+    /// `[exception]` Gives what it becomes on leaving a generator expression that was compiled in line.
+    LeaveGenerator,
+    /// `[feature's name]` Always raises.
+    Unsupported,
+}
+
+/// What an f-string does to a value before formatting it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Conversion {
+    None,
+    Str,
+    Repr,
+    Ascii,
 }
 
 impl Op {
@@ -196,7 +264,7 @@ impl Op {
 
     /// Whether the next instruction can follow it.
     pub fn falls_through(&self) -> bool {
-        !matches!(self, Self::Jump(_) | Self::Return | Self::Raise | Self::Reraise)
+        !matches!(self, Self::Jump(_) | Self::Return | Self::Raise | Self::Reraise | Self::Unsupported)
     }
 }
 
@@ -228,6 +296,9 @@ pub struct Code {
     pub qualified_name: Rc<str>,
     pub file: Rc<str>,
     pub first_line: u32,
+    pub module: Gc<Module>,
+    /// The docstring, or `None`.
+    pub doc: Value,
     pub signature: Signature,
     pub is_generator: bool,
     pub slot_count: u16,
@@ -236,10 +307,11 @@ pub struct Code {
 
 impl Trace for Code {
     fn trace(&self, tracer: &mut Tracer) {
+        (self.module, self.doc).trace(tracer);
         for instruction in &self.instructions {
             match instruction.op {
                 Op::LoadGlobal { global, builtin, .. } => (global, builtin).trace(tracer),
-                Op::StoreGlobal(global) => global.trace(tracer),
+                Op::StoreGlobal(global) | Op::DeleteGlobal(_, global) => global.trace(tracer),
                 Op::MakeFunction(code) => code.trace(tracer),
                 _ => {}
             }

@@ -9,6 +9,7 @@ mod name;
 mod object;
 mod options;
 mod run;
+mod runtime;
 mod stats;
 mod value;
 mod vm;

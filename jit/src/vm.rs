@@ -1,9 +1,10 @@
 //! The state of one running Python program.
 
 use crate::compiler::Compiler;
-use crate::heap::{Heap, Trace, Tracer};
+use crate::heap::{Gc, Heap, Trace, Tracer};
 use crate::name::Names;
-use crate::object::{HeapFloat, Shapes};
+use crate::object::{HeapFloat, Module, Shapes};
+use crate::runtime::{Classes, Runtime};
 use crate::value::Value;
 
 /// Says that an exception is being raised. The exception itself is in [`Vm::raising`].
@@ -24,6 +25,13 @@ pub struct Vm {
     pub raising: Value,
     /// References outside the heap and the native stack.
     pub roots: Roots,
+    /// The exception that an `except` or `finally` block is handling, or `None`.
+    pub handling: Value,
+    pub classes: Classes,
+    /// The `builtins` module.
+    pub builtins_module: Gc<Module>,
+    pub builtins: crate::builtins::State,
+    pub runtime: Runtime,
 }
 
 #[derive(Default)]
@@ -45,8 +53,9 @@ impl Vm {
     #[cold]
     pub fn collect_garbage(&mut self, full: bool) {
         self.heap.collect(full, |tracer| {
-            self.raising.trace(tracer);
+            (self.raising, self.handling).trace(tracer);
             self.roots.trace(tracer);
+            self.builtins.trace(tracer);
             self.compiler.trace(tracer);
         });
     }

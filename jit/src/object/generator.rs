@@ -25,8 +25,8 @@ pub struct Generator {
     pub code: Gc<Code>,
     /// The iterator of the `yield from` in progress.
     pub delegate: Value,
-    /// The exception that the frame was handling when it was suspended, or `None`.
-    pub handling: Value,
+    /// The generators that this one was last found to delegate through, outermost first: a list, or `None`.
+    pub chain: Value,
     pub pc: u32,
     /// The compiler's entry for the types that the slots now hold. Whoever else writes the slots sets it to zero;
     /// storing the value sent does not count.
@@ -34,7 +34,7 @@ pub struct Generator {
     pub slot_count: u32,
     pub state: GeneratorState,
 }
-trace_fields!(Generator: code, delegate, handling);
+trace_fields!(Generator: code, delegate, chain);
 
 impl Tailed for Generator {
     type Item = Value;

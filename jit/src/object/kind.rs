@@ -83,4 +83,9 @@ kinds! {
     StaticMethod: super::StaticMethod, "staticmethod";
     Generator: super::Generator + tail, "generator";
     Module: super::Module, "module";
+    Member: super::Member, "member_descriptor";
+    ExceptionState: super::ExceptionState, "object";
+    Traceback: super::Traceback, "traceback";
+    CallIterator: super::CallIterator, "callable_iterator";
+    SequenceIterator: super::SequenceIterator, "iterator";
 }
