@@ -77,7 +77,4 @@ pending! {
     /// `constructor` makes an exact value from a call's arguments. If the class also has an `__init__` of its own, an
     /// instance of a subclass starts from a call with no arguments.
     fn define_constructor(class: Gc<Class>, constructor: NativeFunction);
-    /// Gives a builtin class those of `__add__`, `__radd__`, `__iadd__`, `__neg__`, `__lt__`, `__len__`, `__getitem__`,
-    /// `__iter__`, `__next__`, `__hash__`, `__repr__` and so on that are named, as wrappers of its operators.
-    fn define_operators(class: Gc<Class>, names: &[Name]);
 }
