@@ -13,6 +13,7 @@ mod runtime;
 mod stats;
 mod value;
 mod vm;
+pub mod workloads;
 
 pub use jitscope_layout::{Algorithm, Strategy};
 pub use options::{Options, SlowPaths};

@@ -1,0 +1,12 @@
+"""Calls and nothing else: `fib.py N`. fib.c is the same in C."""
+
+import sys
+
+
+def fib(n: int) -> int:
+    if n < 2:
+        return n
+    return fib(n - 1) + fib(n - 2)
+
+
+print(fib(int(sys.argv[1])))
