@@ -157,4 +157,4 @@ if (weights.length) {
   byId("flame").hidden = false;
   drawFlame();
 }
-document.body.dataset.ready = "true";
+document.body.dataset.ready = performance.now();

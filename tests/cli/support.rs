@@ -75,6 +75,17 @@ pub fn corpus() -> Option<PathBuf> {
     env::var_os("JITSCOPE_CORPUS").map(PathBuf::from).or_else(|| missing("JITSCOPE_CORPUS is not set"))
 }
 
+/// What a reader of a web page sees who searches it for `query`.
+/// Set `JITSCOPE_SCREENSHOTS` to a folder to keep pictures of the page.
+pub fn browse(page: &Path, query: &str) -> Option<serde_json::Value> {
+    let (node, chromium, readers) = (program("node")?, program("chromium")?, tool("readers")?);
+    let pictures = std::env::var_os("JITSCOPE_SCREENSHOTS").map(|folder| Path::new(&folder).join("report"));
+    let mut command = Command::new(node);
+    Some(json_of(
+        command.arg(repository("tests/browser/drive.mjs")).args([&readers, &chromium, page]).arg(query).args(pictures),
+    ))
+}
+
 /// Skips for want of something that CI installs, or fails in CI.
 pub fn missing<T>(reason: &str) -> Option<T> {
     assert!(env::var_os("CI").is_none(), "CI must provide this: {reason}");
