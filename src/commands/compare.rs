@@ -53,8 +53,9 @@ struct Measuring {
     /// Only time: no frontend figures and no predictions
     #[arg(long)]
     no_trace: bool,
-    /// Which built-in workloads to time: loop, service, app [default: all]
+    /// Which built-in workloads to time [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "input")]
+    #[arg(value_parser = ["loop", "service", "app"], ignore_case = true)]
     workloads: Vec<String>,
 }
 
@@ -92,8 +93,16 @@ impl Args {
         }
     }
 
-    fn built_in(&self, _folder: &Path) -> Result<Vec<Program>> {
-        bail!("the built-in workloads are not linked in")
+    fn built_in(&self, folder: &Path) -> Result<Vec<Program>> {
+        let chosen = &self.measuring.workloads;
+        let workloads = jitscope_jit::workloads::built_in().into_iter();
+        let wanted = workloads
+            .filter(|workload| chosen.is_empty() || chosen.iter().any(|name| name.eq_ignore_ascii_case(workload.name)));
+        wanted
+            .map(|workload| {
+                Ok(Program { name: workload.name.into(), path: workload.write_to(folder)?, arguments: Vec::new() })
+            })
+            .collect()
     }
 
     fn measure(&self, programs: Vec<Program>, sinks: &Sinks) -> Result<ExitCode> {
