@@ -96,11 +96,12 @@ impl Args {
     fn built_in(&self, folder: &Path) -> Result<Vec<Program>> {
         let chosen = &self.measuring.workloads;
         let workloads = jitscope_jit::workloads::built_in().into_iter();
-        let wanted = workloads
-            .filter(|workload| chosen.is_empty() || chosen.iter().any(|name| name.eq_ignore_ascii_case(workload.name)));
+        let wanted = workloads.filter(|workload| {
+            chosen.is_empty() || chosen.iter().any(|name| name.eq_ignore_ascii_case(&workload.name))
+        });
         wanted
             .map(|workload| {
-                Ok(Program { name: workload.name.into(), path: workload.write_to(folder)?, arguments: Vec::new() })
+                Ok(Program { path: workload.write_to(folder)?, name: workload.name, arguments: Vec::new() })
             })
             .collect()
     }
