@@ -1,23 +1,71 @@
 //! A model of the CPU frontend, driven by a trace.
+//!
+//! A burst goes through four stages. The `predictor` marks its mispredicted branches, once for all layouts. An
+//! `image` gives the bytes that each step fetches under one layout. `fetch` runs those through the op cache, caches,
+//! TLBs and BTBs. `timing` turns the hits and misses into time, at calibrated costs and against a backend that
+//! `grounding` derives from the native time. The same recording always gives the same figures.
 
 mod cache;
 mod cpu;
+mod fetch;
+mod grounding;
+mod image;
+mod predictor;
+mod replay;
 mod results;
+mod timing;
 
 pub use cache::{Cache, Geometry};
 pub use cpu::{Cpu, HUGE_PAGE, LINE, PAGE};
+pub(crate) use fetch::{Event, Fetcher};
+use grounding::Mean;
+pub(crate) use grounding::{Grounded, Timed};
+pub(crate) use image::{Exit, Image, Span};
+pub(crate) use predictor::{Predictor, Step};
+pub(crate) use replay::{Fetched, Part, Stretch, inputs};
 pub use results::{Causes, Counts, Estimate, Frontend, Grounding, NativeSpeed, Simulation};
+pub(crate) use timing::{Backend, Elapsed, Timer};
 
 use crate::calibration::Calibration;
-use crate::{Error, Recording, Result};
+use crate::{Recording, Result};
+
+/// Blocks replayed beforehand to solve for the backend, so that the main pass need keep only one burst in memory.
+const PILOT_BLOCKS: usize = 8_000_000;
 
 /// Runs the recording's trace through the model of the CPU that recorded it. Refuses a recording with no trace.
-pub fn simulate(_recording: &Recording) -> Result<Simulation> {
-    Err(Error::Refused("the model is not built yet".into()))
+pub fn simulate(recording: &Recording) -> Result<Simulation> {
+    let inputs @ (trace, Calibration { cpu, costs, .. }) = inputs(recording)?;
+    let (image, parts) = (Image::recorded(&trace.blocks), Part::all(trace));
+    let pilot = Part::within(&parts, PILOT_BLOCKS);
+    let mut fetcher = Fetcher::new(cpu, &image);
+    let fetched = Stretch::judge(trace, cpu, &pilot).map(|stretch| stretch.fetch(&mut fetcher));
+    let grounded = Grounded::new(recording, inputs, pilot.len(), fetched);
+
+    let mut fetcher = Fetcher::new(cpu, &image);
+    let mut blocks = vec![Counts::default(); trace.blocks.len()];
+    let mut bursts = vec![Counts::default(); trace.bursts.len()];
+    let mut timed = Vec::new();
+    for stretch in Stretch::judge(trace, cpu, &parts) {
+        let fetched = stretch.fetch(&mut fetcher);
+        timed.push(grounded.time(&fetched));
+        let timer = fetched.timer(costs, grounded.backends[0]);
+        bursts[stretch.burst] =
+            fetched.attribute(&stretch, &image, timer, |step, counts| blocks[step.block()] += counts);
+    }
+    let counts: Vec<Counts> = parts.iter().map(|part| bursts[part.burst]).collect();
+    Ok(Simulation { frontend: grounded.frontend(&timed, &counts), blocks, bursts })
 }
 
 /// The nanoseconds that the frontend of `machine` needs for each instruction of the trace, given a backend that never
-/// stalls. No clock enters into it, so two recordings can be compared on the same `machine`.
-pub fn cost_per_instruction(_recording: &Recording, _machine: &Calibration) -> Result<Estimate> {
-    Err(Error::Refused("the model is not built yet".into()))
+/// stalls. No clock enters into it, so two recordings can be compared on the same `machine`. The interval is that of
+/// the choice of bursts.
+pub fn cost_per_instruction(recording: &Recording, machine: &Calibration) -> Result<Estimate> {
+    let trace = replay::bursts_of(recording)?;
+    let (image, parts) = (Image::recorded(&trace.blocks), Part::all(trace));
+    let mut fetcher = Fetcher::new(&machine.cpu, &image);
+    let costs = Stretch::judge(trace, &machine.cpu, &parts).map(|stretch| {
+        let cost = stretch.fetch(&mut fetcher).time(&machine.costs, Backend::default()).total;
+        (trace.bursts[stretch.burst].weight.max(1e-9), cost)
+    });
+    Ok(Mean::of(costs).estimate())
 }

@@ -1,11 +1,32 @@
 //! Predicts what other layouts would buy, from one recording of any JIT.
+//!
+//! The block graph is rebuilt from the trace and planned by `jitscope-layout`, as a JIT would plan it. The trace is
+//! then replayed through each placement. Plans are made on one half of the bursts and scored on the other, since a
+//! plan scored on its own profile is flattered.
 
+mod graph;
+mod relocate;
 mod results;
+
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use jitscope_layout::{Algorithm, Strategy};
 pub use results::{Piece, Plan, Prediction, WhatIf};
 
+use self::{graph::Rebuilt, relocate::Relocated};
+use crate::calibration::Calibration;
+use crate::model::{self, Estimate, Fetched, Fetcher, Frontend, Grounded, Image, Part, Stretch, Timed};
+use crate::trace::Trace;
 use crate::{Error, Recording, Result};
+
+/// The least speed-up that is called worth it.
+const WORTH_IT: f64 = 1.02;
+/// The model's own error in a predicted time, as a share of it: this much always, and more the larger the change.
+const DOUBT: f64 = 0.015;
+const DOUBT_OF_CHANGE: f64 = 0.3;
+/// Each thread holds a placement and an image.
+const MAX_THREADS: usize = 4;
 
 /// What to predict.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +59,92 @@ impl Options {
 }
 
 /// Plans each layout on one part of the trace and scores it on another. Calls `progress` with the layouts done.
-pub fn predict(_recording: &Recording, _options: &Options, _progress: impl Fn(usize) + Sync) -> Result<WhatIf> {
-    Err(Error::Refused("the what-if is not built yet".into()))
+pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize) + Sync) -> Result<WhatIf> {
+    let inputs @ (trace, calibration) = model::inputs(recording)?;
+    let cpu = &calibration.cpu;
+    let (training, scoring) = split(trace, options.budget);
+    let code = Rebuilt::new(recording, trace, options.move_native, Stretch::judge(trace, cpu, &training));
+    let stretches: Vec<Stretch> = Stretch::judge(trace, cpu, &scoring).collect();
+
+    let image = Image::recorded(&trace.blocks);
+    let mut fetcher = Fetcher::new(cpu, &image);
+    let fetched: Vec<Fetched> = stretches.iter().map(|stretch| stretch.fetch(&mut fetcher)).collect();
+    let grounded = Grounded::new(recording, inputs, fetched.len(), fetched.iter());
+    let scorer = Scorer { calibration, stretches: &stretches, grounded };
+    let (before, recorded) = scorer.score(&image, fetched.into_iter());
+
+    let planning = jitscope_layout::Options { costs: calibration.costs.for_layout(cpu), ..Default::default() };
+    let done = AtomicUsize::new(0);
+    let predict_one = |&strategy: &Strategy| {
+        let placement = jitscope_layout::plan_with(&code.graph, strategy, &planning)
+            .map_err(|error| Error::Refused(format!("cannot plan {strategy}: {error}")))?;
+        let relocated = Relocated { code: &code, placement: &placement };
+        let image = relocated.image(strategy.huge_pages && calibration.huge_pages);
+        let mut fetcher = Fetcher::new(cpu, &image);
+        let (after, frontend) = scorer.score(&image, stretches.iter().map(|stretch| stretch.fetch(&mut fetcher)));
+        let speedup = scorer.speedup(&before, |index, case| after[index].elapsed[case].total);
+        let worth_it = speedup.value >= WORTH_IT && speedup.low > 1.0;
+        let (addresses, plan) = (relocated.addresses(), relocated.plan(recording, strategy));
+        progress(done.fetch_add(1, Ordering::Relaxed) + 1);
+        Ok(Prediction { strategy, speedup, worth_it, frontend, addresses, plan })
+    };
+    let layouts = in_parallel(&options.layouts, predict_one).into_iter().collect::<Result<_>>()?;
+
+    let unstalled = |index: usize, case: usize| before[index].elapsed[case].total - before[index].elapsed[case].stalled;
+    let moved = stretches.iter().flat_map(Stretch::counted).filter(|step| !code.cells_of[step.block()].is_empty());
+    let moved: u64 = moved.map(|&step| u64::from(image.spans(step)[0].instructions)).sum();
+    let movable_share = moved as f64 / recorded.counts.instructions as f64;
+    Ok(WhatIf { recorded, ceiling: scorer.speedup(&before, unstalled), movable_share, layouts })
+}
+
+/// Parts to plan on and parts to score on: alternate bursts, or the halves of an only one.
+fn split(trace: &Trace, budget: usize) -> (Vec<Part>, Vec<Part>) {
+    let parts = Part::all(trace);
+    if let [Part { burst, counted }] = &parts[..] {
+        let middle = counted.start.midpoint(counted.end);
+        let [first, second] =
+            [counted.start..middle, middle..counted.end].map(|counted| Part { burst: *burst, counted });
+        return (vec![first], vec![second]);
+    }
+    let alternate = |first| Vec::from_iter(parts.iter().skip(first).step_by(2).cloned());
+    (Part::within(&alternate(0), budget.saturating_mul(2)), Part::within(&alternate(1), budget))
+}
+
+/// Times the scoring part of the trace under any layout.
+struct Scorer<'a> {
+    calibration: &'a Calibration,
+    stretches: &'a [Stretch],
+    grounded: Grounded<'a>,
+}
+
+impl Scorer<'_> {
+    fn score(&self, image: &Image, fetched: impl Iterator<Item = Fetched>) -> (Vec<Timed>, Frontend) {
+        let score = |(stretch, fetched): (&Stretch, Fetched)| {
+            let timer = fetched.timer(&self.calibration.costs, self.grounded.backends[0]);
+            (self.grounded.time(&fetched), fetched.attribute(stretch, image, timer, |_, _| {}))
+        };
+        let (timed, counts): (Vec<_>, Vec<_>) = self.stretches.iter().zip(fetched).map(score).unzip();
+        let frontend = self.grounded.frontend(&timed, &counts);
+        (timed, frontend)
+    }
+
+    /// `after` gives the new time of a stretch under a backend.
+    fn speedup(&self, before: &[Timed], after: impl Fn(usize, usize) -> f64) -> Estimate {
+        let ratio = |index: usize, case: usize| after(index, case) / before[index].elapsed[case].total;
+        let doubt = |ratio: f64| ratio * (DOUBT + DOUBT_OF_CHANGE * ratio.ln().abs());
+        let time = self.grounded.over_time(before, ratio, doubt);
+        // Time cannot be negative, so the interval is drawn on a logarithmic scale.
+        let shortest = time.value * (time.low / time.value - 1.0).exp();
+        Estimate { value: 1.0 / time.value, low: 1.0 / time.high, high: 1.0 / shortest }
+    }
+}
+
+/// Maps `work` over `items` on a few threads, keeping their order.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    std::thread::scope(|scope| {
+        let chunks = items.chunks(items.len().div_ceil(threads).max(1));
+        let workers = Vec::from_iter(chunks.map(|chunk| scope.spawn(|| Vec::from_iter(chunk.iter().map(&work)))));
+        workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
 }

@@ -1,0 +1,257 @@
+//! The frontend's structures: which of them hit and which miss as an image is fetched. Nothing here knows of time.
+//!
+//! Each span is cut at cache lines, and each cut gives one [`Event`].
+
+use std::ops::Range;
+
+use super::{Cache, Counts, Cpu, Exit, Geometry, HUGE_PAGE, Image, LINE, PAGE, Span, Step};
+
+/// Operations in an entry of the op cache: six on Zen 5 and on Intel's cores up to Ice Lake.
+const OPS_PER_ENTRY: u32 = 6;
+const OP_CACHE_WAYS: u32 = 16;
+/// A frontend that has lost its way runs on in a straight line, so lines this far ahead are already on their way.
+const RUN_ON_LINES: u64 = 4;
+
+/// Where an event's operations come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    /// From the op cache, in the same fetch as the event before.
+    MoreOps,
+    OpCache,
+    /// From the op cache, though L1i does not hold the line.
+    OpCacheOnly,
+    /// From the decoders, in the same fetch as the event before.
+    MoreBytes,
+    L1i,
+    L2,
+    /// From L2, just ahead of the line before.
+    L2Ahead,
+    /// From L2, into the set of L1i that the fill before went to.
+    L2SameSet,
+    /// From beyond L2.
+    L3,
+    L3Ahead,
+}
+
+/// Where a fetch's page was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Translation {
+    Itlb,
+    L2Itlb,
+    Walk,
+}
+
+/// How the frontend finds what follows an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Steer {
+    Onward,
+    Direct,
+    Indirect,
+    Return,
+    /// A taken branch that only the second level of the BTB held.
+    L2Btb,
+    /// A taken branch that the BTB did not hold.
+    Unknown,
+    MispredictedOnward,
+    MispredictedTaken,
+    MispredictedUnknown,
+}
+
+/// The operations of one span in one cache line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Event {
+    pub ops: u8,
+    pub source: Source,
+    pub translation: Translation,
+    pub steer: Steer,
+}
+
+impl Source {
+    pub fn is_decoded(self) -> bool {
+        !matches!(self, Self::MoreOps | Self::OpCache | Self::OpCacheOnly)
+    }
+}
+
+impl Event {
+    /// Adds the event's misses and branches to `counts`.
+    pub fn count(self, counts: &mut Counts) {
+        use {Source::*, Steer::*};
+        counts.op_cache_misses += u64::from(self.source.is_decoded() && self.source != MoreBytes);
+        counts.l1i_misses += u64::from(!matches!(self.source, MoreOps | OpCache | MoreBytes | L1i));
+        counts.l2_misses += u64::from(matches!(self.source, L3 | L3Ahead));
+        counts.itlb_misses += u64::from(self.translation != Translation::Itlb);
+        counts.page_walks += u64::from(self.translation == Translation::Walk);
+        counts.taken_branches += u64::from(!matches!(self.steer, Onward | MispredictedOnward));
+        counts.btb_misses += u64::from(matches!(self.steer, Unknown | MispredictedUnknown));
+        counts.mispredicts +=
+            u64::from(matches!(self.steer, MispredictedOnward | MispredictedTaken | MispredictedUnknown));
+    }
+}
+
+/// One core's frontend, fetching from one image.
+pub(crate) struct Fetcher<'a> {
+    image: &'a Image,
+    huge: Range<u64>,
+    op_cache: Option<Cache>,
+    l1i: Cache,
+    l1i_sets: u64,
+    l2: Cache,
+    itlb: Cache,
+    l2_itlb: Cache,
+    l1_btb: Cache,
+    btb: Cache,
+    line: u64,
+    page: u64,
+    last_fill: u64,
+    /// Whether the last event ended in a taken branch.
+    redirected: bool,
+    /// The frontend goes back from the decoders to the op cache only at a taken branch.
+    decoding: bool,
+    /// The op-cache entry in use, and the operations that it has room for.
+    entry: u64,
+    room: u32,
+}
+
+impl<'a> Fetcher<'a> {
+    pub fn new(cpu: &Cpu, image: &'a Image) -> Self {
+        let op_entries = cpu.op_cache_ops / OPS_PER_ENTRY;
+        Self {
+            image,
+            huge: image.huge.clone(),
+            op_cache: (op_entries > 0).then(|| Cache::new(Geometry::new(op_entries, OP_CACHE_WAYS))),
+            l1i: Cache::new(cpu.l1i),
+            l1i_sets: cpu.l1i.shape().0 as u64,
+            l2: Cache::new(cpu.l2),
+            itlb: Cache::new(cpu.itlb),
+            l2_itlb: Cache::new(cpu.l2_itlb),
+            l1_btb: Cache::new(cpu.l1_btb),
+            btb: Cache::new(cpu.btb),
+            line: u64::MAX,
+            page: u64::MAX,
+            last_fill: 0,
+            redirected: true,
+            decoding: false,
+            entry: 0,
+            room: 0,
+        }
+    }
+
+    /// Fetches `steps`, and only leaves its mark on the structures.
+    pub fn warm(&mut self, steps: &[Step]) {
+        steps.iter().for_each(|&step| self.fetch(step, |_| {}));
+    }
+
+    /// Fetches `steps` and returns their events.
+    pub fn events(&mut self, steps: &[Step]) -> Vec<Event> {
+        let mut events = Vec::with_capacity(steps.len() * 3 / 2);
+        steps.iter().for_each(|&step| self.fetch(step, |event| events.push(event)));
+        events
+    }
+
+    #[inline]
+    pub fn fetch(&mut self, step: Step, mut emit: impl FnMut(Event)) {
+        for span in self.image.spans(step) {
+            let last = span.address + u64::from(span.bytes - 1);
+            // A conditional branch fuses with the comparison before it.
+            let fused = matches!(span.exit, Exit::Taken | Exit::NotTaken) && span.instructions > 1;
+            let (mut address, mut ops) = (span.address, u32::from(span.instructions) - u32::from(fused));
+            while address / LINE < last / LINE {
+                let bytes = LINE - address % LINE;
+                let share = ops * bytes as u32 / (last + 1 - address) as u32;
+                emit(self.fetch_line(address, share));
+                (address, ops) = (address + bytes, ops - share);
+            }
+            let event = self.fetch_line(address, ops);
+            emit(Event { steer: self.steer(span, last, step.mispredicted()), ..event });
+        }
+    }
+
+    #[inline]
+    fn fetch_line(&mut self, address: u64, ops: u32) -> Event {
+        let line = address / LINE;
+        let redirected = std::mem::take(&mut self.redirected);
+        let (source, translation) = if redirected || line != self.line {
+            (self.entry, self.room) = (line | (address % LINE) << 52, 0);
+            self.decoding = !self.ops_cached(ops) || self.decoding && !redirected;
+            (self.load(line), self.translate(address))
+        } else {
+            self.decoding |= !self.ops_cached(ops);
+            (if self.decoding { Source::MoreBytes } else { Source::MoreOps }, Translation::Itlb)
+        };
+        Event { ops: ops.min(LINE as u32) as u8, source, translation, steer: Steer::Onward }
+    }
+
+    /// An entry holds consecutive operations of one line, from where control entered it.
+    #[inline]
+    fn ops_cached(&mut self, ops: u32) -> bool {
+        let Some(cache) = &mut self.op_cache else { return false };
+        let mut hit = true;
+        while self.room < ops {
+            self.entry = self.entry.wrapping_add(1 << 58);
+            hit &= cache.access(self.entry);
+            self.room += OPS_PER_ENTRY;
+        }
+        self.room -= ops;
+        hit
+    }
+
+    #[inline]
+    fn load(&mut self, line: u64) -> Source {
+        let ahead = line.wrapping_sub(std::mem::replace(&mut self.line, line)) <= RUN_ON_LINES;
+        match (self.l1i.access(line), self.decoding) {
+            (true, false) => Source::OpCache,
+            (false, false) => Source::OpCacheOnly,
+            (true, true) => Source::L1i,
+            (false, true) => {
+                let same_set = (line ^ std::mem::replace(&mut self.last_fill, line)) & (self.l1i_sets - 1) == 0;
+                // L2 is indexed by physical address, which scatters pages over its sets.
+                let physical = scatter(line / (PAGE / LINE)) << 6 | (line % (PAGE / LINE));
+                match (self.l2.access(physical), ahead) {
+                    (true, true) => Source::L2Ahead,
+                    (true, false) if same_set => Source::L2SameSet,
+                    (true, false) => Source::L2,
+                    (false, true) => Source::L3Ahead,
+                    (false, false) => Source::L3,
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn translate(&mut self, address: u64) -> Translation {
+        let page = if self.huge.contains(&address) { (address / HUGE_PAGE) | 1 << 60 } else { address / PAGE };
+        if std::mem::replace(&mut self.page, page) == page || self.itlb.access(page) {
+            Translation::Itlb
+        } else if self.l2_itlb.access(page) {
+            Translation::L2Itlb
+        } else {
+            Translation::Walk
+        }
+    }
+
+    /// Only taken branches use the BTB, so one that is never taken costs no entry.
+    #[inline]
+    fn steer(&mut self, span: &Span, last_byte: u64, mispredicted: bool) -> Steer {
+        let mispredicted = mispredicted && !matches!(span.exit, Exit::Onward | Exit::Direct);
+        if !span.exit.is_taken() {
+            return if mispredicted { Steer::MispredictedOnward } else { Steer::Onward };
+        }
+        self.redirected = true;
+        let key = scatter(last_byte);
+        match (self.l1_btb.access(key), self.btb.access(key), mispredicted) {
+            (false, false, true) => Steer::MispredictedUnknown,
+            (_, _, true) => Steer::MispredictedTaken,
+            (false, false, _) => Steer::Unknown,
+            (false, true, _) => Steer::L2Btb,
+            _ if span.exit == Exit::Indirect => Steer::Indirect,
+            _ if span.exit == Exit::Return => Steer::Return,
+            _ => Steer::Direct,
+        }
+    }
+}
+
+/// Gives a key whose low bits depend on all of the number's.
+fn scatter(number: u64) -> u64 {
+    let product = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    product ^ product >> 32
+}

@@ -1,0 +1,157 @@
+//! Ties the model to the clock.
+//!
+//! A trace says nothing of data, so the backend's time is unknown. It is taken to be whatever makes the modelled time
+//! of the recorded layout equal the native time. How evenly it is spread stays unknown, and decides how much of the
+//! frontend's delay hides behind it; so every stretch is timed under three backends, and intervals span them.
+
+use super::replay::Fetched;
+use super::{Backend, Causes, Counts, Elapsed, Estimate, Frontend, Grounding, NativeSpeed};
+use crate::Recording;
+use crate::calibration::Calibration;
+use crate::trace::Trace;
+
+/// The share of the backend's time that comes in long pauses: likeliest, most hiding, and least.
+const PAUSED: [f64; 3] = [0.7, 0.4, 1.0];
+/// The backend's cycles for each instruction where no native time is known, in the same order. With the peak rate
+/// they span stall-free speeds from about one instruction a cycle to five.
+const ASSUMED_CYCLES: [f64; 3] = [0.25, 0.8, 0.05];
+/// Events on which the backend is solved for.
+const SAMPLE_EVENTS: usize = 300_000;
+/// Standard errors in half a 95% interval.
+const Z: f64 = 1.96;
+
+/// One stretch under each of the three backends, for each instruction.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Timed {
+    pub burst: usize,
+    pub elapsed: [Elapsed; 3],
+}
+
+/// A recording's backends.
+pub(crate) struct Grounded<'a> {
+    trace: &'a Trace,
+    calibration: &'a Calibration,
+    /// For each instruction, in the order of [`PAUSED`].
+    pub backends: [Backend; 3],
+    grounding: Grounding,
+}
+
+impl<'a> Grounded<'a> {
+    /// `recorded` yields `parts` stretches under the recorded layout.
+    pub fn new(
+        recording: &Recording,
+        (trace, calibration): (&'a Trace, &'a Calibration),
+        parts: usize,
+        recorded: impl Iterator<Item = impl std::borrow::Borrow<Fetched>>,
+    ) -> Self {
+        let split = |ns: f64, case: usize| Backend { steady: ns * (1.0 - PAUSED[case]), paused: ns * PAUSED[case] };
+        let assumed = std::array::from_fn(|case| split(ASSUMED_CYCLES[case] * calibration.costs.cycle, case));
+        let mut this = Self { trace, calibration, backends: assumed, grounding: Grounding::None };
+        let Some(NativeSpeed { ns_per_instruction: native, source }) = native_speed(recording, trace) else {
+            return this;
+        };
+        let samples: Vec<Fetched> = recorded.map(|fetched| fetched.borrow().sample(SAMPLE_EVENTS / parts)).collect();
+        for (case, native) in [native.value, native.high, native.low].into_iter().enumerate() {
+            let (mut low, mut high) = (0.0, native);
+            for _ in 0..10 {
+                let middle = (low + high) / 2.0;
+                let too_fast = this.pace(&samples, split(middle, case)) < native;
+                (low, high) = if too_fast { (middle, high) } else { (low, middle) };
+            }
+            this.backends[case] = split(low, case);
+        }
+        Self { grounding: source, ..this }
+    }
+
+    /// The whole run's nanoseconds for each instruction.
+    fn pace(&self, samples: &[Fetched], backend: Backend) -> f64 {
+        let paces = samples.iter().map(|sample| (sample.burst, sample.time(&self.calibration.costs, backend).total));
+        let speeds = paces.map(|(burst, pace)| (time_weight(self.trace, burst, pace), 1.0 / pace));
+        1.0 / Mean::of(speeds).value
+    }
+
+    pub fn time(&self, fetched: &Fetched) -> Timed {
+        let elapsed = self.backends.map(|backend| fetched.time(&self.calibration.costs, backend));
+        Timed { burst: fetched.burst, elapsed }
+    }
+
+    /// The mean of a figure over the run's time. `figure` is given the index of a stretch and that of a backend.
+    /// The interval covers the three backends and the choice of bursts, and `doubt` adds the model's own error.
+    pub fn over_time(
+        &self,
+        timed: &[Timed],
+        figure: impl Fn(usize, usize) -> f64,
+        doubt: impl Fn(f64) -> f64,
+    ) -> Estimate {
+        let [likeliest, a, b] = std::array::from_fn(|case| {
+            let weight = |stretch: &Timed| time_weight(self.trace, stretch.burst, stretch.elapsed[case].total);
+            Mean::of(timed.iter().enumerate().map(|(index, stretch)| (weight(stretch), figure(index, case))))
+        });
+        let value = likeliest.value;
+        let reach = |extreme: f64| (extreme - value).hypot(Z * likeliest.error).hypot(doubt(value));
+        let (least, most) = (value.min(a.value).min(b.value), value.max(a.value).max(b.value));
+        Estimate { value, low: value - reach(least), high: value + reach(most) }
+    }
+
+    /// The verdict on stretches with these times, and with these counts between them.
+    pub fn frontend(&self, timed: &[Timed], counts: &[Counts]) -> Frontend {
+        let share = |index: usize, case: usize| timed[index].elapsed[case].stalled / timed[index].elapsed[case].total;
+        let bound = self.over_time(timed, share, |share| 0.02 + 2.0 * self.calibration.error * share);
+        let causes: Causes = (timed.iter().zip(counts))
+            .map(|(stretch, counts)| {
+                let pace = stretch.elapsed[0].total;
+                counts.stall_ns.scaled(time_weight(self.trace, stretch.burst, pace) / pace / counts.instructions as f64)
+            })
+            .sum();
+        Frontend {
+            counts: counts.iter().copied().sum(),
+            bound: Estimate { low: bound.low.max(0.0), high: bound.high.min(1.0), ..bound },
+            causes: causes.scaled(bound.value / causes.total().max(f64::MIN_POSITIVE)),
+            grounding: self.grounding,
+        }
+    }
+}
+
+/// How much of the run's time a burst stands for, if it takes `pace` for each instruction.
+fn time_weight(trace: &Trace, burst: usize, pace: f64) -> f64 {
+    trace.bursts[burst].weight.max(1e-9) * if trace.exact.is_some() { pace } else { 1.0 }
+}
+
+/// The recording's own figure, or else the mean of the tracer's breakpoint measurements.
+fn native_speed(recording: &Recording, trace: &Trace) -> Option<NativeSpeed> {
+    let from_breakpoints = || {
+        let rates = || trace.native_rates.iter().filter(|rate| rate.seconds > 0.0 && rate.instructions > 0.0);
+        let speed = Mean::of(rates().map(|rate| (rate.seconds, rate.instructions / rate.seconds / 1e9)));
+        let each = Mean::of(rates().map(|rate| (rate.seconds, rate.relative_error))).value;
+        let spread = (Z * (speed.error / speed.value).hypot(each / (rates().count() as f64).sqrt())).exp();
+        let value = 1.0 / speed.value;
+        let ns_per_instruction = Estimate { value, low: value / spread, high: value * spread };
+        Some(NativeSpeed { ns_per_instruction, source: Grounding::Breakpoint })
+    };
+    let usable = |speed: &NativeSpeed| {
+        let Estimate { value, low, high } = speed.ns_per_instruction;
+        [value, low, high].iter().all(|ns| (1e-4..1e6).contains(ns))
+    };
+    recording.native_speed.filter(usable).or_else(from_breakpoints).filter(usable)
+}
+
+/// A weighted mean and its standard error.
+pub(super) struct Mean {
+    pub value: f64,
+    pub error: f64,
+}
+
+impl Mean {
+    /// From pairs of weight and value. With no pairs both figures are NaN; with one, the error is zero.
+    pub fn of(pairs: impl Iterator<Item = (f64, f64)>) -> Self {
+        let pairs: Vec<_> = pairs.collect();
+        let (count, total) = (pairs.len() as f64, pairs.iter().map(|pair| pair.0).sum::<f64>());
+        let value = pairs.iter().map(|(weight, value)| weight * value).sum::<f64>() / total;
+        let scatter: f64 = pairs.iter().map(|(weight, each)| (weight / total * (each - value)).powi(2)).sum();
+        Self { value, error: (scatter * count / (count - 1.0).max(1.0)).sqrt() }
+    }
+
+    pub fn estimate(&self) -> Estimate {
+        Estimate { value: self.value, low: self.value - Z * self.error, high: self.value + Z * self.error }
+    }
+}

@@ -1,0 +1,153 @@
+//! Takes a trace's bursts through the predictor and the fetcher.
+//!
+//! Bursts are replayed thread by thread, in order of time, and no structure is emptied between them. A burst's
+//! warm-up cannot fill L2 or the BTB, and what the thread's earlier bursts left there is the best guess at the rest.
+
+use std::ops::Range;
+
+use super::fetch::Steer;
+use super::{Backend, Counts, Cpu, Elapsed, Event, Fetcher, Image, Predictor, Step, Timer};
+use crate::calibration::{Calibration, Costs};
+use crate::trace::Trace;
+use crate::{Error, Recording, Result};
+
+/// The trace of a recording that the model can run on, and the machine to run it as.
+pub(crate) fn inputs(recording: &Recording) -> Result<(&Trace, &Calibration)> {
+    let calibration = recording.calibration.as_ref().filter(|calibration| calibration.costs.is_sane());
+    let missing = || Error::Refused("the recording has no usable calibration; record it again".into());
+    Ok((bursts_of(recording)?, calibration.ok_or_else(missing)?))
+}
+
+pub(super) fn bursts_of(recording: &Recording) -> Result<&Trace> {
+    let advice = "the input holds no trace; make one with `jitscope record -- COMMAND`, adding --exact for a short run";
+    recording.trace.as_ref().filter(|trace| !trace.bursts.is_empty()).ok_or_else(|| Error::Refused(advice.into()))
+}
+
+/// A burst, or its first or second half.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub burst: usize,
+    /// The counted blocks. All before them are warm-up.
+    pub counted: Range<usize>,
+}
+
+impl Part {
+    /// Every burst of the trace, in the order of replay.
+    pub fn all(trace: &Trace) -> Vec<Self> {
+        let whole = |(burst, stored): (usize, &crate::trace::Burst)| Self {
+            burst,
+            counted: stored.warm_up as usize..stored.blocks.len(),
+        };
+        let mut parts: Vec<Self> = trace.bursts.iter().enumerate().map(whole).collect();
+        parts.sort_by_key(|part| (trace.bursts[part.burst].pid, trace.bursts[part.burst].tid));
+        parts
+    }
+
+    /// An evenly spread choice of `parts` with about `budget` blocks, and at least one.
+    pub fn within(parts: &[Self], budget: usize) -> Vec<Self> {
+        let blocks: usize = parts.iter().map(|part| part.counted.end).sum();
+        let count = (parts.len().saturating_mul(budget) / blocks.max(1)).clamp(1, parts.len());
+        (0..count).map(|index| parts[(2 * index + 1) * parts.len() / (2 * count)].clone()).collect()
+    }
+}
+
+/// A part with its branches judged, ready to be fetched under any layout.
+pub(crate) struct Stretch {
+    pub burst: usize,
+    steps: Vec<Step>,
+    warm_up: usize,
+    /// Counted instructions, as recorded.
+    pub instructions: u64,
+}
+
+impl Stretch {
+    /// Decodes and judges each part as it is asked for.
+    pub fn judge<'a>(trace: &'a Trace, cpu: &Cpu, parts: &'a [Part]) -> impl Iterator<Item = Self> + use<'a> {
+        let mut predictor = Predictor::new(cpu, &trace.blocks);
+        let sizes: Vec<u16> = trace.blocks.iter().map(|block| block.instructions).collect();
+        parts.iter().map(move |part| {
+            let steps = predictor.run(&trace.bursts[part.burst].blocks.decode()[..part.counted.end]);
+            let instructions = steps[part.counted.clone()].iter().map(|step| u64::from(sizes[step.block()])).sum();
+            Self { burst: part.burst, steps, warm_up: part.counted.start, instructions }
+        })
+    }
+
+    /// The warm-up and the counted steps.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    pub fn counted(&self) -> &[Step] {
+        &self.steps[self.warm_up..]
+    }
+
+    pub fn fetch(&self, fetcher: &mut Fetcher) -> Fetched {
+        fetcher.warm(&self.steps[..self.warm_up]);
+        Fetched::new(self.burst, fetcher.events(self.counted()), self.instructions as f64)
+    }
+}
+
+/// The events of a stretch under one layout.
+pub(crate) struct Fetched {
+    pub burst: usize,
+    pub events: Vec<Event>,
+    /// As recorded, so that a jump added or dropped changes neither the amount of work nor the backend's share.
+    instructions: f64,
+    ops: f64,
+}
+
+impl Fetched {
+    /// Events in a row that a sample keeps: far more than the pipeline holds.
+    const CHUNK: usize = 1024;
+
+    pub fn new(burst: usize, events: Vec<Event>, instructions: f64) -> Self {
+        let ops = events.iter().map(|event| u64::from(event.ops)).sum::<u64>().max(1) as f64;
+        Self { burst, events, instructions, ops }
+    }
+
+    /// About `events` events from all over the stretch.
+    pub fn sample(&self, events: usize) -> Self {
+        let chunks = self.events.chunks(Self::CHUNK).step_by(self.events.len().div_ceil(events.max(1)).max(1));
+        let sample = Self::new(self.burst, chunks.flatten().copied().collect(), 0.0);
+        Self { instructions: self.instructions * sample.ops / self.ops, ..sample }
+    }
+
+    /// A timer for these events, given the backend's needs for each instruction.
+    pub fn timer<'a>(&self, costs: &'a Costs, backend: Backend) -> Timer<'a> {
+        Timer::new(costs, backend.scaled(self.instructions / self.ops))
+    }
+
+    /// Nanoseconds for each instruction.
+    pub fn time(&self, costs: &Costs, backend: Backend) -> Elapsed {
+        let elapsed = self.timer(costs, backend).run(&self.events);
+        Elapsed { total: elapsed.total / self.instructions, stalled: elapsed.stalled / self.instructions }
+    }
+
+    /// Tells `each` of every counted step's events and stalls, and returns their sum.
+    pub fn attribute(
+        &self,
+        stretch: &Stretch,
+        image: &Image,
+        mut timer: Timer,
+        mut each: impl FnMut(Step, Counts),
+    ) -> Counts {
+        let (mut total, mut events, mut before) = (Counts::default(), self.events.iter(), Steer::Onward);
+        for &step in stretch.counted() {
+            let mut counts = Counts::default();
+            for span in image.spans(step) {
+                counts.instructions += u64::from(span.instructions);
+                for &event in events.by_ref().take(span.lines()) {
+                    event.count(&mut counts);
+                    let stall = timer.step(event);
+                    if stall > 0.0 {
+                        counts.stall_ns += timer.blame(before, event, stall);
+                    }
+                    before = event.steer;
+                }
+            }
+            total += counts;
+            each(step, counts);
+        }
+        total
+    }
+}
