@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::translate::decode;
+
 /// How a basic block ends. Recordings store this type, so add variants only at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Terminator {
@@ -19,4 +21,92 @@ pub enum Terminator {
     IndirectCall,
     /// A near return.
     Return,
+}
+
+/// Instructions up to and including the first branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block<'a> {
+    pub address: u64,
+    pub code: &'a [u8],
+    pub instructions: u16,
+    pub terminator: Terminator,
+    /// How many of the last bytes of `code` are the branch.
+    pub branch_bytes: u8,
+}
+
+/// Adjacent code that runs from its first byte to its last: every branch in it but the last falls through.
+///
+/// The stream names paths, not blocks, because there are fewer of them.
+#[derive(Clone, Copy, Debug)]
+pub struct Path<'a> {
+    /// The process that it is in.
+    pub pid: u32,
+    pub address: u64,
+    /// Whole instructions: at least one, and at most [`Path::MAX_BYTES`] bytes.
+    pub code: &'a [u8],
+}
+
+impl<'a> Path<'a> {
+    /// No path is longer.
+    pub const MAX_BYTES: usize = 256;
+
+    /// Splits the path after each branch.
+    pub fn blocks(self) -> impl Iterator<Item = Block<'a>> {
+        let mut instructions = decode::instructions(self.address, self.code);
+        let mut start = 0;
+        std::iter::from_fn(move || {
+            let address = self.address + start as u64;
+            let (mut end, mut count, mut terminator, mut branch_bytes) = (start, 0, Terminator::FallThrough, 0);
+            for instruction in instructions.by_ref() {
+                (end, count) = (end + instruction.len(), count + 1);
+                terminator = decode::terminator(&instruction);
+                if terminator != Terminator::FallThrough {
+                    branch_bytes = instruction.len() as u8;
+                    break;
+                }
+            }
+            let code = &self.code[std::mem::replace(&mut start, end)..end];
+            (count > 0).then_some(Block { address, code, instructions: count, terminator, branch_bytes })
+        })
+    }
+}
+
+/// The name that a [`Sink`] gave to a [`Path`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PathId(pub u32);
+
+/// A thread and its process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Thread {
+    pub pid: u32,
+    pub tid: u32,
+}
+
+/// Execution that is missing from a thread's stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    /// One instruction that could not be translated.
+    Instruction,
+    /// An unknown number of instructions.
+    Stretch,
+    /// All that follows: the thread has ended, or is no longer traced.
+    End,
+}
+
+/// Receives the stream. Each thread's part is in order; different threads' parts interleave coarsely.
+pub trait Sink {
+    /// Names a path that may run soon. The same path can be offered more than once.
+    fn define(&mut self, path: Path<'_>) -> PathId;
+
+    /// `thread` ran `paths`. They come from the target's memory, so an id that was never defined is possible, though
+    /// only if the target writes to memory that is not its own.
+    fn executed(&mut self, thread: Thread, paths: &[PathId]);
+
+    /// `thread` ran something that the stream lacks.
+    fn gap(&mut self, thread: Thread, gap: Gap);
+
+    /// Whether the current burst has gone on long enough. More paths may still arrive.
+    fn has_enough(&self) -> bool {
+        false
+    }
 }

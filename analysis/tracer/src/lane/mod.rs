@@ -1,0 +1,121 @@
+//! A lane: the memory that we share with one thread of the target, holding its translated code and its log.
+//!
+//! One thread at a time runs in a lane, and we change its code only while that thread is paused or stopped. So
+//! translated code can keep scratch values at fixed addresses, and nothing is ever patched under a running processor.
+//! When a thread is done with a lane, the next one inherits the translations.
+
+pub mod layout;
+mod memory;
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+
+use layout::*;
+pub use memory::Memory;
+
+use crate::translate::Cache;
+use crate::{PathId, Sink, Thread, futex, syscalls};
+
+/// Polls for an answer before a thread sleeps: some tens of microseconds, which covers a translation.
+const PATIENCE: u32 = 1500;
+/// How many log entries go to the sink at once. A thread's request waits for at most that much work.
+const SLICE: usize = 256;
+
+pub struct Lane {
+    pub cache: Cache,
+    /// The offset of the ring.
+    log: Offset,
+    /// How far into the ring we have read.
+    read: u32,
+}
+
+impl Lane {
+    pub fn new(memory: Memory, cookie: u64) -> Self {
+        let log = LOG + (memory.remote(LOG).wrapping_neg() % u64::from(CHUNK)) as u32;
+        memory.store(LOG_START, memory.remote(log));
+        memory.store(LOG_END, memory.remote(log + LOG_BYTES));
+        memory.store(COOKIE, cookie);
+        memory.store(NAP + 8, 20_000_000);
+        memory.word(SPINS).store(PATIENCE, Relaxed);
+        memory.word(OWNER).store(nix::unistd::gettid().as_raw() as u32, Relaxed);
+        for number in syscalls::WATCHED {
+            memory.write(WATCHED_CALLS + number as u32, &[1]);
+        }
+        let mut lane = Self { cache: Cache::new(memory), log, read: 0 };
+        lane.rewind();
+        lane
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.cache.memory
+    }
+
+    /// Whether the thread is paused and waits for [`Self::answer`].
+    pub fn is_asking(&self) -> bool {
+        self.memory().word(REQUEST).load(Acquire) != IDLE
+    }
+
+    /// Lets the paused thread go on, at `resume` or else where it meant to.
+    pub fn answer(&self, resume: Option<Offset>) {
+        let memory = self.memory();
+        if let Some(resume) = resume {
+            memory.store(RESUME, memory.remote(resume));
+        }
+        if memory.word(REQUEST).swap(IDLE, SeqCst) == SLEEPING {
+            futex::wake(memory.word(REQUEST));
+        }
+    }
+
+    /// Bytes of log between what we have read and the address in `slot`.
+    fn unread(&self, slot: Offset) -> u32 {
+        let position = self.memory().load(slot).wrapping_sub(self.memory().remote(self.log)) as u32;
+        (position.wrapping_sub(self.read) % LOG_BYTES) & !3
+    }
+
+    /// Bytes of finished chunks that we have not read.
+    pub fn backlog(&self) -> u32 {
+        self.unread(PUBLISHED)
+    }
+
+    /// Passes a little of the backlog to `sink`. Returns whether that finished a chunk.
+    pub fn drain_slice(&mut self, thread: Thread, sink: &mut impl Sink) -> bool {
+        self.pass_on(SLICE, thread, sink);
+        let finished = self.read.is_multiple_of(CHUNK);
+        if finished {
+            self.move_barrier();
+        }
+        finished
+    }
+
+    /// Passes the whole log to `sink` and empties it. The thread must be stopped or gone.
+    pub fn drain_all(&mut self, thread: Thread, sink: &mut impl Sink) {
+        let entries = self.unread(CURSOR) as usize / 4;
+        for start in (0..entries).step_by(SLICE) {
+            self.pass_on(SLICE.min(entries - start), thread, sink);
+        }
+        self.rewind();
+    }
+
+    /// `read` is a multiple of the slice size here, so the entries do not wrap around the ring.
+    fn pass_on(&mut self, count: usize, thread: Thread, sink: &mut impl Sink) {
+        let mut paths = [PathId::default(); SLICE];
+        for (path, entry) in paths.iter_mut().zip(self.memory().words(self.log + self.read, count)) {
+            *path = PathId(entry.load(Relaxed));
+        }
+        self.read = (self.read + count as u32 * 4) % LOG_BYTES;
+        sink.executed(thread, &paths[..count]);
+    }
+
+    /// One chunk always stays empty, so that a full ring cannot be taken for an empty one.
+    fn move_barrier(&self) {
+        self.memory().store(BARRIER, self.memory().remote(self.log + (self.read + LOG_BYTES - CHUNK) % LOG_BYTES));
+    }
+
+    fn rewind(&mut self) {
+        self.read = 0;
+        let memory = self.memory();
+        memory.store(CURSOR, memory.remote(self.log));
+        memory.store(PUBLISHED, memory.remote(self.log));
+        memory.word(REQUEST).store(IDLE, Release);
+        self.move_barrier();
+    }
+}

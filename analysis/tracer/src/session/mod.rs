@@ -1,0 +1,428 @@
+//! The tracer: one thread of ours that serves every traced thread of the target.
+//!
+//! Its loop takes ptrace stops ([`stops`]), answers threads that are paused in their lanes ([`requests`]) and passes
+//! their logs to the sink, in that order of urgency. It polls while the target is busy and sleeps when it is not.
+//!
+//! Invariant: whenever a thread is in a ptrace stop and we have seen that stop, its registers are the program's own.
+
+mod requests;
+mod stops;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::{Duration, Instant};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::futex::{self, Mourners};
+use crate::lane::Lane;
+use crate::lane::layout::{BELL, CURSOR, TRACER_ASLEEP};
+use crate::ptrace::{Stops, Tid};
+use crate::target::interrupted::Remainder;
+use crate::target::{Space, proc};
+use crate::{Obstacle, Post, Sink, Thread, Warning};
+
+/// How long to poll for more work before sleeping. It is about the time that a thread takes to fill a chunk.
+const POLL: Duration = Duration::from_micros(100);
+/// A burst ends when its thread has been blocked for this long.
+const STALL: Duration = Duration::from_millis(10);
+/// How long to wait for a thread that does not stop, such as one in an uninterruptible sleep.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// The process to trace. Its threads and descendants are traced too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// A child that has called [`crate::permit_tracing`] and waits to call `exec`. Tracing starts at that `exec`.
+    Held(u32),
+    /// A process that is already running.
+    Running(u32),
+}
+
+impl Target {
+    /// Its process id.
+    pub fn pid(self) -> u32 {
+        let (Self::Held(pid) | Self::Running(pid)) = self;
+        pid
+    }
+}
+
+/// How much to trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Every thread, all the time.
+    Everything,
+    /// Only what [`Tracer::burst`] asks for. Between bursts the tracer is detached.
+    Bursts,
+    /// The same, but the tracer stays attached. Yama makes that the only way to reach the target's children.
+    BurstsAttached,
+}
+
+impl Scope {
+    /// The least intrusive scope in which bursts can reach all of `target`.
+    pub fn bursts(target: Target) -> Self {
+        match target {
+            Target::Held(_) if proc::only_ancestors_may_attach() => Self::BurstsAttached,
+            _ => Self::Bursts,
+        }
+    }
+
+    /// The goal of a thread that no burst has chosen.
+    fn goal(self) -> Goal {
+        match self {
+            Self::Everything => Goal::Trace,
+            Self::Bursts => Goal::Detach,
+            Self::BurstsAttached => Goal::Watch,
+        }
+    }
+}
+
+/// What a thread should do after its next stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Goal {
+    Trace,
+    /// Run natively, attached.
+    Watch,
+    Detach,
+    /// Take the lanes out of its process, then detach.
+    CleanUp,
+}
+
+/// What a thread is doing.
+enum Activity {
+    /// Running our parent's code, before the `exec` that we wait for.
+    Held,
+    Translated,
+    /// Still in its lane, but interrupted.
+    Recalled(Errand),
+    Native,
+    /// Natively, until the next system call returns.
+    UntilCall,
+    /// One instruction, natively.
+    Stepping,
+    Finishing(Box<Remainder>),
+    /// Nothing: job control has stopped it.
+    Stopped,
+}
+
+/// Why a thread was called out of its lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Errand {
+    /// Its goal has changed, or its lane needs flushing.
+    None,
+    Step,
+    /// To make a system call that is already in the log.
+    SystemCall,
+    /// To make one that is not.
+    LegacyCall,
+    /// To run until the next system call.
+    Stretch,
+}
+
+/// A lane in use, and the address space that it is in.
+struct Berth {
+    lane: Lane,
+    space: Rc<RefCell<Space>>,
+    /// Whether it must be flushed before the thread enters it again.
+    stale: bool,
+}
+
+struct Tracee {
+    thread: Thread,
+    goal: Goal,
+    activity: Activity,
+    berth: Option<Berth>,
+}
+
+impl Tracee {
+    fn new(thread: Thread, goal: Goal, activity: Activity) -> Self {
+        Self { thread, goal, activity, berth: None }
+    }
+
+    fn tid(&self) -> Tid {
+        Tid(self.thread.tid)
+    }
+
+    /// Its lane, while it is running there.
+    fn busy_lane(&self) -> Option<&Lane> {
+        self.berth.as_ref().filter(|_| matches!(self.activity, Activity::Translated)).map(|berth| &berth.lane)
+    }
+
+    fn is_in_lane(&self) -> bool {
+        matches!(self.activity, Activity::Translated | Activity::Recalled(_))
+    }
+
+    /// Whether its registers are not the program's, so that we must not leave it.
+    fn depends_on_us(&self) -> bool {
+        self.is_in_lane() || matches!(self.activity, Activity::Stepping | Activity::Finishing(_))
+    }
+
+    /// Makes sure that a stop is coming.
+    fn recall(&mut self, errand: Errand) {
+        match self.activity {
+            Activity::Translated => self.activity = Activity::Recalled(errand),
+            Activity::Native | Activity::UntilCall | Activity::Stopped => {}
+            Activity::Held | Activity::Recalled(_) | Activity::Stepping | Activity::Finishing(_) => return,
+        }
+        // If this fails the thread is dying, which is a stop too.
+        let _ = self.tid().interrupt();
+    }
+
+    fn aim(&mut self, goal: Goal) {
+        if std::mem::replace(&mut self.goal, goal) != goal {
+            self.recall(Errand::None);
+        }
+    }
+}
+
+/// Traces a process. It lives in a [`crate::Guardian`], and dropping it lets the process go.
+pub struct Tracer<'a, S: Sink> {
+    sink: &'a mut S,
+    post: &'a Post,
+    root: u32,
+    scope: Scope,
+    /// The goal of threads that we have no other use for.
+    default_goal: Goal,
+    tracees: Vec<Tracee>,
+    spaces: FxHashMap<u32, Rc<RefCell<Space>>>,
+    stops: Stops,
+    mourners: Mourners,
+    /// The count of signals when we last looked for stops.
+    signals_seen: u32,
+    /// The tracee whose log we are reading.
+    draining: usize,
+    /// Processes that we leave alone.
+    refused: FxHashSet<u32>,
+    obstacles: BTreeMap<Obstacle, BTreeSet<u32>>,
+}
+
+impl<'a, S: Sink> Tracer<'a, S> {
+    /// Attaches to `target`, or for bursts of a running one, checks that it can.
+    pub fn attach(post: &'a Post, target: Target, scope: Scope, sink: &'a mut S) -> Result<Self, Obstacle> {
+        let root = Thread { pid: target.pid(), tid: target.pid() };
+        let mut tracer = Self {
+            sink,
+            post,
+            root: root.pid,
+            scope,
+            default_goal: scope.goal(),
+            tracees: Vec::new(),
+            spaces: FxHashMap::default(),
+            stops: Stops::default(),
+            mourners: Mourners::register(),
+            signals_seen: 0,
+            draining: 0,
+            refused: FxHashSet::default(),
+            obstacles: BTreeMap::new(),
+        };
+        match target {
+            Target::Held(_) => tracer.seize(root, Activity::Held)?,
+            Target::Running(_) if scope == Scope::Bursts => proc::check_access(Tid(root.tid))?,
+            Target::Running(_) => tracer.seize_family(root)?,
+        }
+        Ok(tracer)
+    }
+
+    fn seize(&mut self, thread: Thread, activity: Activity) -> Result<(), Obstacle> {
+        let tid = Tid(thread.tid);
+        tid.seize(self.scope != Scope::Bursts).map_err(|error| proc::explain_refusal(tid, error))?;
+        self.tracees.push(Tracee::new(thread, self.default_goal, activity));
+        Ok(())
+    }
+
+    /// Threads that start meanwhile are attached by the kernel if their creator is, and otherwise in the next round.
+    fn seize_family(&mut self, root: Thread) -> Result<(), Obstacle> {
+        self.seize(root, Activity::Native)?;
+        let mut tried = FxHashSet::from_iter([root]);
+        loop {
+            let fresh: Vec<Thread> =
+                proc::family(root.pid).into_iter().filter(|&thread| tried.insert(thread)).collect();
+            if fresh.is_empty() {
+                break;
+            }
+            for thread in fresh {
+                match self.seize(thread, Activity::Native) {
+                    Err(Obstacle::Debugged(us)) if us == std::process::id() => {}
+                    Err(obstacle) => self.refuse(thread.pid, obstacle),
+                    Ok(()) => {}
+                }
+            }
+        }
+        self.tracees
+            .iter_mut()
+            .filter(|tracee| tracee.goal == Goal::Trace)
+            .for_each(|tracee| tracee.recall(Errand::None));
+        Ok(())
+    }
+
+    /// The sink, between calls that feed it.
+    pub fn sink(&mut self) -> &mut S {
+        self.sink
+    }
+
+    /// Serves the target for `duration`. Returns false, perhaps early, if the guardian should stop.
+    pub fn run_for(&mut self, duration: Duration) -> bool {
+        let post = self.post;
+        self.serve_while(duration, |_| !post.should_stop());
+        !post.should_stop()
+    }
+
+    /// The threads that are on a processor or waiting for one, apart from those that cannot be traced.
+    pub fn running_threads(&self) -> Vec<Thread> {
+        let mut threads = proc::family(self.root);
+        threads.retain(|&thread| !self.refused.contains(&thread.pid) && proc::is_running(thread));
+        threads
+    }
+
+    /// Traces `thread` until the sink has enough, the thread blocks or `limit` has passed. A held target is traced
+    /// from its first instruction.
+    pub fn burst(&mut self, thread: Thread, limit: Duration) {
+        self.spaces.retain(|&pid, _| proc::exists(pid));
+        if self.find(thread.tid).is_none()
+            && let Err(obstacle) = self.seize(thread, Activity::Native)
+        {
+            return self.refuse(thread.pid, obstacle);
+        }
+        self.aim(thread.tid, Goal::Trace);
+        let is_held = |tracer: &Self| tracer.find(thread.tid).is_some_and(|t| matches!(t.activity, Activity::Held));
+        self.serve_while(Duration::MAX, |tracer| is_held(tracer) && !tracer.post.should_stop());
+
+        let wanted = |tracer: &Self| {
+            let traced = tracer.find(thread.tid).is_some_and(|tracee| tracee.goal == Goal::Trace);
+            traced && !tracer.sink.has_enough() && !tracer.post.should_stop()
+        };
+        let progress = |tracer: &Self| Some(tracer.find(thread.tid)?.berth.as_ref()?.lane.memory().load(CURSOR));
+        let started = Instant::now();
+        while wanted(self) && started.elapsed() < limit {
+            let before = progress(self);
+            self.serve_while(STALL, wanted);
+            if progress(self) == before && proc::is_blocked(thread) {
+                break;
+            }
+        }
+        if self.find(thread.tid).is_some_and(|tracee| tracee.goal == Goal::Trace) {
+            self.aim(thread.tid, self.default_goal);
+        }
+        self.serve_while(GRACE, |tracer| tracer.find(thread.tid).is_some_and(Tracee::is_in_lane));
+    }
+
+    /// Lets every thread go, takes our memory out of the processes that live on, and says what was not traced.
+    ///
+    /// A thread that is finishing a slow system call is let go when the tracer is dropped.
+    pub fn release(&mut self) -> Vec<Warning> {
+        self.default_goal = Goal::Detach;
+        self.tracees.iter_mut().for_each(|tracee| tracee.aim(Goal::Detach));
+        let pending = |tracee: &Tracee| !matches!(tracee.activity, Activity::Held | Activity::Finishing(_));
+        self.serve_while(GRACE, |tracer| tracer.tracees.iter().any(pending));
+
+        if self.tracees.iter().all(|tracee| tracee.berth.is_none()) {
+            for (pid, space) in self.spaces.clone() {
+                let thread = proc::threads_of(pid).find(|thread| space.borrow().is_seen_by(Tid(thread.tid)));
+                if let Some(thread) = thread.filter(|_| !self.refused.contains(&pid))
+                    && self.seize(thread, Activity::Native).is_ok()
+                {
+                    self.aim(thread.tid, Goal::CleanUp);
+                }
+            }
+            self.serve_while(GRACE, |tracer| tracer.tracees.iter().any(|t| t.goal == Goal::CleanUp && pending(t)));
+        }
+        let warning = |(obstacle, pids)| Warning { obstacle, pids: Vec::from_iter(pids) };
+        std::mem::take(&mut self.obstacles).into_iter().map(warning).collect()
+    }
+
+    fn find(&self, tid: u32) -> Option<&Tracee> {
+        self.tracees.iter().find(|tracee| tracee.thread.tid == tid)
+    }
+
+    fn aim(&mut self, tid: u32, goal: Goal) {
+        self.tracees.iter_mut().filter(|tracee| tracee.thread.tid == tid).for_each(|tracee| tracee.aim(goal));
+    }
+
+    fn warn(&mut self, pid: u32, obstacle: Obstacle) {
+        self.obstacles.entry(obstacle).or_default().insert(pid);
+    }
+
+    /// Stops tracing a process for good. It takes all its threads: the others rely on hearing of each one's mappings.
+    fn refuse(&mut self, pid: u32, obstacle: Obstacle) {
+        if obstacle != Obstacle::Gone {
+            self.warn(pid, obstacle);
+            self.refused.insert(pid);
+            self.tracees.iter_mut().filter(|tracee| tracee.thread.pid == pid).for_each(|t| t.aim(Goal::Detach));
+        }
+    }
+
+    fn serve_while(&mut self, limit: Duration, wanted: impl Fn(&Self) -> bool) {
+        let started = Instant::now();
+        let mut worked = started;
+        while wanted(self) {
+            let busy = self.take_stops() | self.answer_requests() | self.drain();
+            let now = Instant::now();
+            let Some(left) = limit.checked_sub(now - started) else { break };
+            if busy {
+                worked = now;
+            } else if now - worked < POLL && self.tracees.iter().any(|tracee| tracee.berth.is_some()) {
+                std::hint::spin_loop();
+            } else {
+                self.sleep(left.min(GRACE));
+            }
+        }
+    }
+
+    fn take_stops(&mut self) -> bool {
+        let signals = self.post.signals().load(SeqCst);
+        if std::mem::replace(&mut self.signals_seen, signals) == signals {
+            return false;
+        }
+        // A thread in a storm of signals must not keep us from the others, or from our deadline.
+        for _ in 0..64 {
+            match self.stops.poll() {
+                Some((tid, stop)) => self.on_stop(tid, stop),
+                None => return true,
+            }
+        }
+        self.signals_seen = signals.wrapping_sub(1);
+        true
+    }
+
+    /// Reads a little of one log. It stays with a thread for a whole chunk, since sinks keep state for each thread.
+    fn drain(&mut self) -> bool {
+        for _ in 0..self.tracees.len() {
+            self.draining %= self.tracees.len();
+            let Tracee { thread, berth, .. } = &mut self.tracees[self.draining];
+            if let Some(berth) = berth.as_mut().filter(|berth| berth.lane.backlog() > 0) {
+                self.draining += usize::from(berth.lane.drain_slice(*thread, self.sink));
+                return true;
+            }
+            self.draining += 1;
+        }
+        false
+    }
+
+    fn sleep(&self, limit: Duration) {
+        let lanes = || self.tracees.iter().filter_map(Tracee::busy_lane);
+        let mut words = vec![(self.post.signals(), self.signals_seen)];
+        for lane in lanes() {
+            lane.memory().word(TRACER_ASLEEP).store(1, SeqCst);
+            let bell = lane.memory().word(BELL);
+            words.push((bell, bell.load(SeqCst)));
+        }
+        if !lanes().any(|lane| lane.is_asking() || lane.backlog() > 0) {
+            futex::wait_for_any(&words, limit);
+        }
+        lanes().for_each(|lane| lane.memory().word(TRACER_ASLEEP).store(0, Relaxed));
+    }
+}
+
+impl<S: Sink> Drop for Tracer<'_, S> {
+    fn drop(&mut self) {
+        // After a panic our tables cannot be trusted. Threads then find their own way out when we exit.
+        if !std::thread::panicking() {
+            self.default_goal = Goal::Detach;
+            self.tracees.iter_mut().for_each(|tracee| tracee.aim(Goal::Detach));
+            self.serve_while(Duration::MAX, |tracer| tracer.tracees.iter().any(Tracee::depends_on_us));
+        }
+        // The kernel can mark only lanes that are still mapped when we exit.
+        std::mem::forget(std::mem::take(&mut self.tracees));
+    }
+}

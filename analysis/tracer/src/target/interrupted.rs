@@ -1,0 +1,145 @@
+//! Hides our interruptions of system calls from the program.
+//!
+//! A ptrace stop wakes a blocked thread as a signal would, and so does an ignored signal once the thread is traced.
+//! The kernel restarts most calls by itself. The rest fail with `EINTR` (signal(7), "Interruption of system calls and
+//! library functions by stop signals") or return a short count, though no handler ran. We restart the first kind and
+//! finish the second.
+#![allow(unsafe_code)]
+
+use std::ffi::CString;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+
+use libc::{c_long, user_regs_struct};
+
+use crate::ptrace::Tid;
+
+/// From the kernel's `include/linux/errno.h`. Only a tracer ever sees them.
+const ERESTARTSYS: i64 = 512;
+const ERESTARTNOHAND: i64 = 514;
+const ERESTART_RESTARTBLOCK: i64 = 516;
+
+/// Calls that have done nothing when they fail with `EINTR`.
+const REPEATABLE: [c_long; 22] = [
+    libc::SYS_epoll_wait,
+    libc::SYS_epoll_pwait,
+    libc::SYS_epoll_pwait2,
+    libc::SYS_rt_sigtimedwait,
+    libc::SYS_semop,
+    libc::SYS_semtimedop,
+    libc::SYS_io_getevents,
+    libc::SYS_io_uring_enter,
+    libc::SYS_accept,
+    libc::SYS_accept4,
+    libc::SYS_connect,
+    libc::SYS_read,
+    libc::SYS_readv,
+    libc::SYS_recvfrom,
+    libc::SYS_recvmsg,
+    libc::SYS_recvmmsg,
+    libc::SYS_write,
+    libc::SYS_writev,
+    libc::SYS_sendto,
+    libc::SYS_sendmsg,
+    libc::SYS_sendmmsg,
+    libc::SYS_sendfile,
+];
+
+/// Whether the kernel will run the thread's system call again, unless a signal handler comes first.
+pub fn will_restart(r: &user_regs_struct) -> bool {
+    r.orig_rax as i64 >= 0 && (ERESTARTSYS..=ERESTART_RESTARTBLOCK).contains(&(r.rax as i64).wrapping_neg())
+}
+
+/// Turns an `EINTR` into a restart, which a signal handler would turn back. Returns whether it did.
+pub fn restart_if_failed(r: &mut user_regs_struct) -> bool {
+    let failed = r.rax as i64 == -i64::from(libc::EINTR) && REPEATABLE.contains(&(r.orig_rax as c_long));
+    if failed {
+        r.rax = -ERESTARTNOHAND as u64;
+    }
+    failed
+}
+
+/// The rest of a transfer that stopped short. If it would have stopped short anyway, asking again moves more bytes
+/// or none, and the total is still a result that the call could have had.
+pub struct Remainder {
+    /// The thread as it should be afterwards, with the total so far in `rax`.
+    result: user_regs_struct,
+    call: c_long,
+    /// The fourth argument of that call.
+    flags: u64,
+    /// The address and length of each buffer still to do, last first.
+    buffers: Vec<[u64; 2]>,
+}
+
+impl Remainder {
+    pub fn of(tid: Tid, r: &user_regs_struct) -> Option<Self> {
+        if r.rax as i64 <= 0 {
+            return None;
+        }
+        let path = || format!("/proc/{}/fd/{}", tid.0, r.rdi as i32);
+        let file = || std::fs::metadata(path()).ok();
+        let can_block = || file().is_some_and(|file| !file.is_file());
+        // `/dev/zero`, `/dev/random` and `/dev/urandom`, whose readers count on whole results.
+        let is_endless = || {
+            file().is_some_and(|file| file.file_type().is_char_device() && matches!(file.rdev(), 0x105 | 0x108 | 0x109))
+        };
+        let waits_for_all = r.r10 as i32 & (libc::MSG_WAITALL | libc::MSG_PEEK) == libc::MSG_WAITALL;
+        let vector = |at: u64, count: u64| -> Option<Vec<[u64; 2]>> {
+            (0..count.min(1024)).map(|index| tid.read_quads(at + index * 16)).collect()
+        };
+        let short = r.rax < r.rdx;
+
+        let single = vec![[r.rsi, r.rdx]];
+        let (call, flags, mut buffers) = match r.orig_rax as c_long {
+            call @ libc::SYS_write if short && can_block() => (call, 0, single),
+            call @ libc::SYS_read if short && is_endless() => (call, 0, single),
+            call @ libc::SYS_sendto if short => (call, r.r10, single),
+            call @ libc::SYS_recvfrom if short && waits_for_all && is_stream(path()) => (call, r.r10, single),
+            call @ libc::SYS_getrandom => (call, 0, vec![[r.rdi, r.rsi]]),
+            libc::SYS_writev if can_block() => (libc::SYS_write, 0, vector(r.rsi, r.rdx)?),
+            libc::SYS_sendmsg => {
+                let [at, count] = tid.read_quads(r.rsi + 16)?;
+                (libc::SYS_sendto, r.rdx, vector(at, count)?)
+            }
+            _ => return None,
+        };
+
+        let mut done = r.rax;
+        buffers.retain_mut(|[address, length]| {
+            let skipped = done.min(*length);
+            (*address, *length, done) = (address.wrapping_add(skipped), *length - skipped, done - skipped);
+            *length > 0
+        });
+        buffers.reverse();
+        (!buffers.is_empty() && tid.follows_system_call(r.rip)).then_some(Self { result: *r, call, flags, buffers })
+    }
+
+    /// Registers that make the next call, at the program's own `syscall` instruction.
+    pub fn next_call(&self) -> user_regs_struct {
+        let [address, length] = self.buffers[self.buffers.len() - 1];
+        let r = user_regs_struct { rip: self.result.rip - 2, rax: self.call as u64, orig_rax: u64::MAX, ..self.result };
+        match self.call {
+            libc::SYS_getrandom => user_regs_struct { rdi: address, rsi: length, ..r },
+            _ => user_regs_struct { rsi: address, rdx: length, r10: self.flags, r8: 0, r9: 0, ..r },
+        }
+    }
+
+    /// Takes the result of that call, and says whether to make another.
+    pub fn advance(&mut self, returned: i64) -> bool {
+        self.result.rax += returned.max(0) as u64;
+        self.buffers.pop().is_some_and(|[_, length]| length as i64 == returned) && !self.buffers.is_empty()
+    }
+
+    /// The program's registers, with all that has been transferred so far.
+    pub fn result(&self) -> user_regs_struct {
+        self.result
+    }
+}
+
+/// Whether the socket at `path` is a byte stream, so that two reads are the same as one.
+fn is_stream(path: String) -> bool {
+    let Ok(path) = CString::new(path) else { return false };
+    let mut name = [0u8; 32];
+    // SAFETY: both strings end in NUL, and the kernel writes within `name`.
+    unsafe { libc::getxattr(path.as_ptr(), c"system.sockprotoname".as_ptr(), name.as_mut_ptr().cast(), name.len()) };
+    name.starts_with(b"TCP") || name.starts_with(b"UNIX-STREAM")
+}
