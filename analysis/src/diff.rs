@@ -9,10 +9,10 @@
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use statrs::distribution::{ContinuousCDF, Normal};
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use crate::findings::{Findings, Metric, Traced, share, title};
-use crate::model::{self, Estimate};
+use crate::model::{self, Counts, Estimate};
 use crate::recording::{Id, Kind};
 use crate::{Error, Recording, Result};
 
@@ -117,7 +117,9 @@ impl Diff {
             let cost_of = |recording| model::cost_per_instruction(recording, machine).map(Noisy::from);
             cost = Some(Change::new(cost_of(old)?, cost_of(&new)?, Z_95));
             rates.extend(
-                Metric::MISSES.map(|metric| (metric, Change::new(rate(before, metric), rate(after, metric), Z_95))),
+                Metric::MISSES.map(|metric| {
+                    (metric, Change::new(rate(before, metric), rate(after, metric), threshold(&sides, 1)))
+                }),
             );
         }
         let [old, new] = sides.each_ref().map(Side::of);
@@ -225,6 +227,24 @@ fn stall_errors(recording: &Recording, traced: &Traced) -> Vec<f64> {
     ratios.iter().map(|ratio| if ratio.y > 0.0 { ratio.error(&bursts) * bursts.sum / ratio.y } else { 1.0 }).collect()
 }
 
+/// The error of a sum of stalls that comes from their being few, were they a Poisson process.
+fn counting_error(counts: &Counts) -> f64 {
+    let stalls = counts.stall_ns;
+    let causes = [
+        (stalls.icache, counts.l1i_misses),
+        (stalls.itlb, counts.itlb_misses),
+        (stalls.resteers, counts.btb_misses + counts.mispredicts),
+    ];
+    causes.iter().map(|&(stall, events)| stall * stall / events.max(1) as f64).sum::<f64>().sqrt()
+}
+
+/// How many standard errors, estimated from the bursts, it takes to pass one of `tests` tests at 95% in all.
+fn threshold(sides: &[Findings; 2], tests: usize) -> f64 {
+    let bursts = sides.iter().filter_map(|side| Some(side.traced.as_ref()?.moments.len())).min().unwrap_or(0);
+    let student = StudentsT::new(0.0, 1.0, bursts.saturating_sub(1).max(1) as f64);
+    student.expect("there is a degree of freedom").inverse_cdf(1.0 - 0.025 / tests as f64)
+}
+
 /// What one side knows of one function.
 #[derive(Clone, Copy, Default)]
 struct Figures {
@@ -243,8 +263,10 @@ fn functions(sides: &[Findings; 2]) -> Vec<FunctionChange> {
             figures.time += function.cost.time_share(&findings.total).unwrap_or(0.0);
             figures.weight = figures.time.max(function.cost.stall_share(&findings.total).unwrap_or(0.0));
             if let (Some(counts), Some(total), Some(errors)) = (function.cost.counts, findings.total.counts, &errors) {
-                let value = counts.stall_ns.total() * share(1000, total.instructions).unwrap_or(0.0);
+                let scale = share(1000, total.instructions).unwrap_or(0.0);
+                let value = counts.stall_ns.total() * scale;
                 let error = if value > 0.0 { value * errors[function.id.index()] } else { 0.0 };
+                let error = error.hypot(counting_error(&counts) * scale);
                 figures.stall = Noisy { value: figures.stall.value + value, error: figures.stall.error.hypot(error) };
             }
         }
@@ -252,6 +274,7 @@ fn functions(sides: &[Findings; 2]) -> Vec<FunctionChange> {
     let tested = |figures: &[Figures; 2]| figures.iter().any(|side| side.weight >= LEAST_SHARE);
     let tests = 2 * matched.values().filter(|figures| tested(figures)).count().max(1);
     let z = Normal::standard().inverse_cdf(1.0 - 0.025 / tests as f64);
+    let t = threshold(sides, tests);
     let samples = sides
         .each_ref()
         .map(|side| side.recording.samples.iter().filter(|s| Some(s.event) == side.main_event).count() as f64);
@@ -261,13 +284,13 @@ fn functions(sides: &[Findings; 2]) -> Vec<FunctionChange> {
         // The two-proportion test: under "no change" both sides have the pooled share.
         let pooled = (old.time * samples[0] + new.time * samples[1]) / (samples[0] + samples[1]);
         let time = |value, samples: f64| Noisy { value, error: ((pooled * (1.0 - pooled)).max(0.0) / samples).sqrt() };
-        let judge = |old, new| {
-            let change = Change::new(old, new, z);
+        let judge = |old, new, threshold| {
+            let change = Change::new(old, new, threshold);
             Change { changed: change.changed && tested(&figures), ..change }
         };
         let sampled = samples.iter().all(|&samples| samples > 0.0);
-        let time = sampled.then(|| judge(time(old.time, samples[0]), time(new.time, samples[1])));
-        FunctionChange { name: name.to_owned(), kind, time, stall: traced.then(|| judge(old.stall, new.stall)) }
+        let time = sampled.then(|| judge(time(old.time, samples[0]), time(new.time, samples[1]), z));
+        FunctionChange { name: name.to_owned(), kind, time, stall: traced.then(|| judge(old.stall, new.stall, t)) }
     };
     let mut functions: Vec<_> = matched.into_iter().map(describe).collect();
     let size = |function: &FunctionChange| function.stall.or(function.time).map_or(0.0, |c| (c.new - c.old).abs());

@@ -1,4 +1,9 @@
 //! End-to-end tests of the `jitscope` binary, one module for each topic.
 
+mod diff;
+mod exports;
+mod findings;
+mod reports;
 mod support;
+mod synthetic;
 mod usage;

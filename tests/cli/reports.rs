@@ -41,7 +41,9 @@ fn samples_alone_read_as_they_should() {
 fn names_never_reach_the_terminal_as_commands() {
     let (_folder, file) = awkward();
     let file = file.to_str().unwrap();
-    for args in [&["report", file][..], &["annotate", file, "cleared"], &["report", file, "--export", "folded"]] {
+    for args in
+        [&["report", file, "--top", "600"][..], &["annotate", file, "cleared"], &["report", file, "--export", "folded"]]
+    {
         let screen = stdout_of(jitscope().args(args).env("CLICOLOR_FORCE", "1").env_remove("NO_COLOR"));
         assert!(screen.contains(r"\u{1b}[2J") && !screen.contains("\x1b[2J") && !screen.contains(['\x07', '\u{202e}']));
     }

@@ -4,7 +4,7 @@
 //! first ones most, and lie apart by a stride that sets how hard they are on the frontend.
 
 use jitscope_analysis::Recording;
-use jitscope_analysis::calibration::{Calibration, Costs};
+use jitscope_analysis::calibration::Calibration;
 use jitscope_analysis::model::Cpu;
 use jitscope_analysis::recording::{
     Code, CodeId, Event, Exit, Frame, FrameId, Function, Id, Kind, Line, Mapping, Process, Sample, Source, Stack,
@@ -64,8 +64,7 @@ impl Recipe {
             let bursts = (0..self.bursts).map(|index| self.burst(index, &blocks, &mut random)).collect();
             recording.block_frames = (0..blocks.len()).map(FrameId::new).collect();
             recording.trace = Some(Trace { blocks: blocks.into_iter().collect(), bursts, ..Trace::default() });
-            let cpu = Cpu::from_table(0x19, 0x01);
-            recording.calibration = Some(Calibration { cpu, costs: Costs::default(), error: 0.05 });
+            recording.calibration = Some(Calibration::guessed(Cpu::from_table(0x19, 0x01)));
         }
         recording
     }

@@ -109,7 +109,7 @@ impl Workload {
     /// The recorded layout first, then the others from best to worst.
     pub(super) fn predicted(recording: &Recording, traced: &Traced, what_if: &WhatIf) -> Self {
         let mut predictions: Vec<_> = what_if.layouts.iter().collect();
-        predictions.sort_by(|a, b| b.speedup.value.total_cmp(&a.speedup.value));
+        predictions.sort_by_key(|prediction| std::cmp::Reverse(in_percent(prediction.speedup)));
         let addresses = [None].into_iter().chain(predictions.iter().map(|prediction| Some(&*prediction.addresses)));
         let spreads: Vec<_> = addresses.map(|addresses| Spread::of(recording, &traced.blocks, addresses)).collect();
 
@@ -136,16 +136,21 @@ impl Workload {
     /// The layout that beats the baseline by most, if any does by more than noise. A clock outranks a prediction.
     pub fn best(&self) -> Option<&Layout> {
         let gain = |layout: &Layout| match (layout.measured, layout.predicted) {
-            (Some(measured), _) => (measured.differs && measured.speedup.value > 1.0).then_some(measured.speedup.value),
+            (Some(measured), _) => (measured.differs && measured.speedup.value > 1.0).then_some(measured.speedup),
             (None, predicted) => {
-                predicted.filter(|predicted| predicted.worth_it == Some(true)).map(|predicted| predicted.speedup.value)
+                predicted.filter(|predicted| predicted.worth_it == Some(true)).map(|predicted| predicted.speedup)
             }
         };
         let gains = self.layouts.iter().filter_map(|layout| Some((layout, gain(layout)?)));
-        gains.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(layout, _)| layout)
+        gains.rev().max_by_key(|&(_, gain)| in_percent(gain)).map(|(layout, _)| layout)
     }
 
     pub fn baseline(&self) -> Option<&Layout> {
         self.layouts.iter().find(|layout| layout.name == self.baseline)
     }
+}
+
+/// Layouts that agree to the percent are equal, and the earlier, simpler one ranks first.
+fn in_percent(speedup: Estimate) -> u64 {
+    (speedup.value * 100.0).round() as u64
 }

@@ -237,7 +237,9 @@ fn functions(findings: &Findings, top: usize) -> Section {
         let many = units::plural(functions_for_half as u64, "function");
         section.text(match (concentrated, functions_for_half) {
             (true, 1) => format!("One function has {} of the {what}.", whole_percent(top_share)),
-            (true, _) => format!("Start with these: the top {many} have half of the {what}."),
+            (true, _) => {
+                format!("The first has {} of the {what}, and the top {many} have half.", whole_percent(top_share))
+            }
             (false, _) => format!("None dominates: it takes {many} to make up half of the {what}."),
         });
     }
