@@ -1,5 +1,6 @@
 //! End-to-end tests of the `jitscope` binary, one module for each topic.
 
+mod counters;
 mod diff;
 mod exports;
 mod findings;

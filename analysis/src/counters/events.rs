@@ -10,7 +10,7 @@ use super::Core;
 use Signal::*;
 
 /// What an event tells the formulas, whatever a core calls it. Recordings store the position, so add only at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Signal {
     Cycles,
     Instructions,

@@ -2,6 +2,8 @@
 //!
 //! Nothing derived is stored, so a corrected formula applies to old recordings too.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Core, Measured, Signal};
@@ -36,7 +38,7 @@ pub enum Unavailable {
     NoPmu,
     /// `perf_event_paranoid` is above 2.
     #[error(
-        "kernel.perf_event_paranoid is {0}, which forbids counters; run `sudo sysctl kernel.perf_event_paranoid=2`"
+        "kernel.perf_event_paranoid is {0}, which forbids profiling; run `sudo sysctl kernel.perf_event_paranoid=2`"
     )]
     Paranoid(i32),
     #[error(
@@ -98,16 +100,11 @@ impl CoreReadings {
 
     /// The least share of the run for which any event was counted.
     pub(super) fn coverage(&self) -> f64 {
-        let running = |signal| -> f64 {
-            self.groups.iter().filter(|group| group.count(signal).is_some()).map(|group| group.running as f64).sum()
-        };
-        let signals = self.groups.first().into_iter().chain(self.first_thread()).flat_map(|group| &group.counts);
-        signals.map(|&(signal, _)| running(signal) / self.nanoseconds()).fold(1.0, f64::min)
-    }
-
-    /// The groups up to the point where the next thread's begin. All threads count the same events.
-    fn first_thread(&self) -> impl Iterator<Item = &GroupReading> {
-        self.groups.iter().skip(1).take_while(|group| group.count(Signal::Instructions).is_none())
+        let mut running = HashMap::<Signal, f64>::new();
+        for group in &self.groups {
+            group.counts.iter().for_each(|&(signal, _)| *running.entry(signal).or_default() += group.running as f64);
+        }
+        (running.into_values().fold(f64::INFINITY, f64::min) / self.nanoseconds()).min(1.0)
     }
 
     /// Time on this kind of core. On a hybrid CPU `enabled` includes time on the other kind, and the group with

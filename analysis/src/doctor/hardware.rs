@@ -77,7 +77,7 @@ pub(super) fn native_speed(readings: &Readings) -> Check {
 }
 
 pub(super) fn calibration(calibration: Option<&Calibration>) -> Check {
-    let Some(Calibration { costs, error, .. }) = calibration else {
+    let Some(Calibration { error, .. }) = calibration else {
         return Check::new(
             "calibration",
             Status::Limited,
@@ -85,7 +85,5 @@ pub(super) fn calibration(calibration: Option<&Calibration>) -> Check {
         )
         .fix("run `jitscope doctor --calibrate`, which takes about five seconds");
     };
-    let costs: Vec<_> = costs.named().iter().map(|(name, nanoseconds)| format!("{name} {nanoseconds:.2}")).collect();
-    let detail = format!("fits its probes to {:.0}%; measured costs in ns: {}", error * 100.0, costs.join(", "));
-    Check::new("calibration", Status::Works, detail)
+    Check::new("calibration", Status::Works, format!("the costs fit their timing probes to {:.0}%", error * 100.0))
 }
