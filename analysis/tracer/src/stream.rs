@@ -44,11 +44,16 @@ pub struct Path<'a> {
     pub address: u64,
     /// Whole instructions: at least one, and at most [`Path::MAX_BYTES`] bytes.
     pub code: &'a [u8],
+    pub instructions: u16,
 }
 
 impl<'a> Path<'a> {
     /// No path is longer.
     pub const MAX_BYTES: usize = 256;
+
+    pub(crate) fn new(pid: u32, address: u64, code: &'a [u8]) -> Self {
+        Self { pid, address, code, instructions: decode::instructions(address, code).count() as u16 }
+    }
 
     /// Splits the path after each branch.
     pub fn blocks(self) -> impl Iterator<Item = Block<'a>> {

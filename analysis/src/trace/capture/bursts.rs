@@ -1,0 +1,158 @@
+//! Traces short stretches at random moments, and lets the program run natively in between.
+//!
+//! At each moment one of the running threads is chosen, and its burst stands for the time that all of them spent
+//! since the last. So the bursts are a sample of CPU time, whatever their spacing.
+
+use std::time::{Duration, Instant};
+
+use jitscope_tracer::{Gap, Path, PathId, Post, Scope, Sink, Target, Thread, Tracer};
+
+use super::census::Census;
+use super::paths::{Blocks, Paths};
+use super::reservoir::{Reservoir, Take};
+use super::speed::Speedometer;
+use super::{Options, attach, hand_over, now};
+use crate::trace::{NativeRate, Trace, Window};
+
+/// The longest that a burst may take. The first ones are slow, because all their code is new.
+const BURST_LIMIT: Duration = Duration::from_millis(500);
+const CENSUS_LIMIT: Duration = Duration::from_millis(100);
+/// Until tracing has cost this much it may take half of the time, so that a short program gets enough bursts.
+const ALLOWANCE: Duration = Duration::from_millis(400);
+/// After that, the program runs natively for this many times as long as it is traced.
+const REST: f64 = 12.0;
+/// The native speed is first measured after this much of the run, and again each time the run has grown by half.
+const FIRST_CENSUS: Duration = Duration::from_millis(200);
+
+pub fn trace(post: &Post, target: Target, options: &Options) {
+    let reservoir = Reservoir::new(options.max_bursts, fastrand::Rng::new());
+    let mut sink =
+        Sampler { paths: Paths::default(), job: Job::None, reservoir, disturbed: Vec::new(), rates: Vec::new() };
+    let Some(mut tracer) = attach(post, target, Scope::bursts(target), &mut sink) else { return };
+
+    let mut schedule = Schedule { options, busy: Duration::ZERO, spent: Duration::ZERO, recent_cost: Duration::ZERO };
+    if let Target::Held(pid) = target
+        && options.delay.is_zero()
+    {
+        // Start-up misses everywhere and is soon over, so it must not stand for more than its own length.
+        let take = burst(&mut tracer, Take::new(Thread { pid, tid: pid }, options, true));
+        let nanoseconds = take.instructions() as f64;
+        tracer.sink().reservoir.add(take, nanoseconds);
+    }
+    let mut speedometer = options.measure_speed.then(Speedometer::new);
+    let mut next_census = FIRST_CENSUS;
+    let mut rested = Instant::now() + options.delay;
+    let mut pause = options.delay + options.spacing.mul_f64(fastrand::f64());
+    while tracer.run_for(pause) {
+        let (native, started) = (rested.elapsed(), Instant::now());
+        let running = tracer.running_threads();
+        if let Some(&thread) = fastrand::choice(&running) {
+            schedule.busy += native;
+            let take = burst(&mut tracer, Take::new(thread, options, false));
+            tracer.sink().reservoir.add(take, native.as_nanos() as f64 * running.len() as f64);
+            schedule.charge(started.elapsed());
+            if let Some(speedometer) = speedometer.as_mut().filter(|_| schedule.busy >= next_census) {
+                let started = Instant::now();
+                measure_speed(&mut tracer, thread, speedometer);
+                next_census = schedule.busy.mul_f64(1.5).max(schedule.busy + started.elapsed().mul_f64(3.0));
+            }
+        } else {
+            schedule.charge(started.elapsed());
+        }
+        (rested, pause) = (Instant::now(), schedule.pause());
+    }
+    hand_over(post, tracer, Sampler::conclude);
+}
+
+struct Schedule<'a> {
+    options: &'a Options,
+    /// Time for which the program has run natively.
+    busy: Duration,
+    /// Time that bursts have taken.
+    spent: Duration,
+    recent_cost: Duration,
+}
+
+impl Schedule<'_> {
+    fn charge(&mut self, cost: Duration) {
+        self.spent += cost;
+        self.recent_cost = (self.recent_cost * 3 + cost) / 4;
+    }
+
+    /// Closer bursts than this would cost too much, or would be thinned out later anyway.
+    fn pause(&self) -> Duration {
+        let affordable = self.recent_cost.mul_f64(if self.spent < ALLOWANCE { 1.0 } else { REST });
+        let kept = self.busy.div_f64(self.options.max_bursts.max(1) as f64);
+        self.options.spacing.max(affordable).max(kept).mul_f64(0.5 + fastrand::f64())
+    }
+}
+
+fn burst(tracer: &mut Tracer<Sampler>, take: Take) -> Take {
+    match run(tracer, take.thread, Job::Burst(take), BURST_LIMIT) {
+        Job::Burst(take) => take,
+        _ => unreachable!("the sink keeps its job"),
+    }
+}
+
+fn measure_speed(tracer: &mut Tracer<Sampler>, thread: Thread, speedometer: &mut Speedometer) {
+    let Some(hit_cost) = speedometer.hit_cost() else { return };
+    let Job::Census(census) = run(tracer, thread, Job::Census(Census::new(thread)), CENSUS_LIMIT) else { return };
+    let Some(beat) = census.best_beat(&tracer.sink().paths, hit_cost) else { return };
+    let start = now();
+    let rate = speedometer.measure(thread, &beat, |pause| tracer.run_for(pause));
+    tracer.sink().disturbed.push(Window { tid: thread.tid, time: start..now() });
+    tracer.sink().rates.extend(rate);
+}
+
+fn run(tracer: &mut Tracer<Sampler>, thread: Thread, job: Job, limit: Duration) -> Job {
+    let start = now();
+    tracer.sink().job = job;
+    tracer.burst(thread, limit);
+    tracer.sink().disturbed.push(Window { tid: thread.tid, time: start..now() });
+    std::mem::replace(&mut tracer.sink().job, Job::None)
+}
+
+/// What the stream is for at the moment.
+enum Job {
+    None,
+    Burst(Take),
+    Census(Census),
+}
+
+struct Sampler {
+    paths: Paths,
+    job: Job,
+    reservoir: Reservoir,
+    disturbed: Vec<Window>,
+    rates: Vec<NativeRate>,
+}
+
+impl Sink for Sampler {
+    fn define(&mut self, path: Path) -> PathId {
+        self.paths.define(path)
+    }
+
+    fn executed(&mut self, thread: Thread, paths: &[PathId]) {
+        match &mut self.job {
+            Job::Burst(take) if take.thread == thread => take.extend(paths, self.paths.total_instructions(paths)),
+            Job::Census(census) if census.thread == thread => census.count(paths, &self.paths),
+            _ => {}
+        }
+    }
+
+    /// A burst ends at any gap of more than an instruction.
+    fn gap(&mut self, _: Thread, _: Gap) {}
+
+    fn has_enough(&self) -> bool {
+        matches!(&self.job, Job::Burst(take) if take.is_full())
+    }
+}
+
+impl Sampler {
+    fn conclude(&mut self) -> Trace {
+        let mut blocks = Blocks::new(&self.paths);
+        let bursts = self.reservoir.store(&mut blocks);
+        let (disturbed, native_rates) = (std::mem::take(&mut self.disturbed), std::mem::take(&mut self.rates));
+        Trace { blocks: blocks.table, bursts, exact: None, disturbed, native_rates }
+    }
+}

@@ -1,0 +1,126 @@
+//! Finds a *beat*: an instruction that runs seldom and regularly, so that counting its runs counts all instructions.
+
+use std::time::Duration;
+
+use jitscope_tracer::{PathId, Thread};
+
+use super::paths::Paths;
+
+/// Among thousands of paths, some look regular by chance over fewer runs than this.
+const MIN_RUNS: u32 = 8;
+/// A beat that would give a larger error than this is no better than a guess.
+const MAX_ERROR: f64 = 0.2;
+/// Only for choosing among beats: about what a core runs in a nanosecond.
+const TYPICAL_RATE: f64 = 6.0;
+/// How far the cost of a breakpoint may be from what we measure of it, since a trap also disturbs the caches.
+pub const HIT_COST_DOUBT: f64 = 0.25;
+
+/// An instruction that recurs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Beat {
+    pub address: u64,
+    /// The mean number of instructions from one of its runs to the next, and the standard error of that as a share.
+    pub period: f64,
+    pub error: f64,
+    /// The standard deviation of one period, as a share of the mean.
+    pub variation: f64,
+}
+
+/// When one path ran, in instructions since the census began.
+#[derive(Clone, Copy, Default)]
+struct Runs {
+    count: u32,
+    first: f32,
+    last: u64,
+    squared_gaps: f64,
+}
+
+/// The runs of every path in a long stretch of one thread.
+pub struct Census {
+    pub thread: Thread,
+    instructions: u64,
+    runs: Vec<Runs>,
+}
+
+impl Census {
+    pub fn new(thread: Thread) -> Self {
+        Self { thread, instructions: 0, runs: Vec::new() }
+    }
+
+    pub fn count(&mut self, ran: &[PathId], paths: &Paths) {
+        self.runs.resize(paths.len(), Runs::default());
+        for &path in ran {
+            let Some(runs) = self.runs.get_mut(path.0 as usize) else { continue };
+            let gap = (self.instructions - runs.last) as f64;
+            match runs.count {
+                0 => runs.first = gap as f32,
+                _ => runs.squared_gaps += gap * gap,
+            }
+            (runs.count, runs.last) = (runs.count + 1, self.instructions);
+            self.instructions += paths.instructions(path);
+        }
+    }
+
+    fn beat(&self, runs: &Runs) -> Option<Beat> {
+        let gaps = f64::from(runs.count.checked_sub(1).filter(|_| runs.count >= MIN_RUNS)?);
+        let period = (runs.last as f64 - f64::from(runs.first)) / gaps;
+        // One that began late or has stopped belongs to a phase.
+        let throughout = f64::from(runs.first).max((self.instructions - runs.last) as f64) < 2.0 * period;
+        let variation = (runs.squared_gaps / gaps / (period * period) - 1.0).max(0.0).sqrt();
+        throughout.then_some(Beat { address: 0, period, error: variation / gaps.sqrt(), variation })
+    }
+
+    /// The beat that promises the least error, given what each of its runs will cost to count.
+    pub fn best_beat(&self, paths: &Paths, hit_cost: Duration) -> Option<Beat> {
+        let doubt =
+            |beat: &Beat| beat.error.hypot(HIT_COST_DOUBT * hit_cost.as_nanos() as f64 * TYPICAL_RATE / beat.period);
+        let ran = || (0..).map(PathId).zip(&self.runs).filter(|(_, runs)| runs.count > 0);
+        let mut beats: Vec<(PathId, Beat)> = ran().filter_map(|(id, runs)| Some((id, self.beat(runs)?))).collect();
+        beats.retain(|(_, beat)| doubt(beat) < MAX_ERROR);
+        beats.sort_by(|(_, a), (_, b)| doubt(a).total_cmp(&doubt(b)));
+
+        // A breakpoint counts every path through its address, so we need an address that is on only this one.
+        let extent = |id| (paths.get(id).address, paths.get(id).address + paths.get(id).code.len() as u64);
+        let mut extents: Vec<(u64, u64)> = ran().map(|(id, _)| extent(id)).collect();
+        extents.sort_unstable();
+        let is_exclusive = |address: u64| {
+            let before = extents[..extents.partition_point(|&(start, _)| start <= address)].iter().rev();
+            let near = before.take_while(|(start, _)| address - start < jitscope_tracer::Path::MAX_BYTES as u64);
+            near.filter(|&&(_, end)| address < end).count() == 1
+        };
+        beats.into_iter().find_map(|(id, beat)| {
+            let address = paths.get(id).blocks().map(|block| block.address).find(|&address| is_exclusive(address))?;
+            Some(Beat { address, ..beat })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jitscope_tracer::Path;
+
+    use super::*;
+
+    #[test]
+    fn chooses_the_rare_regular_path_over_frequent_irregular_and_shared_ones() {
+        let mut paths = Paths::default();
+        let mut define =
+            |address, bytes| paths.define(Path { pid: 1, address, code: &[0x90; 100][..bytes], instructions: 100 });
+        let [hot, shared, regular, irregular] =
+            [(0x1000, 100), (0x1010, 8), (0x2000, 8), (0x3000, 8)].map(|(at, bytes)| define(at, bytes));
+        let mut census = Census::new(Thread { pid: 1, tid: 1 });
+        let mut random = fastrand::Rng::with_seed(1);
+        for step in 0..400_000 {
+            let path = match step {
+                _ if step % 40_000 == 1 => shared,
+                _ if step % 20_000 == 0 => regular,
+                _ if random.u32(..30_000) == 0 => irregular,
+                _ => hot,
+            };
+            census.count(&[path], &paths);
+        }
+        let beat = census.best_beat(&paths, Duration::from_micros(50)).unwrap();
+        assert_eq!((beat.address, beat.period), (0x2000, 2e6));
+        assert_eq!(census.best_beat(&paths, Duration::from_millis(50)), None);
+    }
+}
