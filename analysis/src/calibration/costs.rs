@@ -43,6 +43,7 @@ costs! {
     switch, 1.0, "switch between op cache and decoders";
     l2_latency, 14.0, "L2 latency";
     l2_line, 3.0, "line from L2";
+    l2_ahead_line, 2.0, "line from L2, just ahead";
     l2_same_set, 12.0, "line from L2 into the set just filled";
     l3_latency, 45.0, "L3 latency";
     l3_line, 7.0, "line from L3";

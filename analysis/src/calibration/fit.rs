@@ -13,7 +13,7 @@ type Vector = [f64; COUNT];
 const OUTLIER: f64 = 0.15;
 /// Moving a cost by a factor of e weighs as much as this relative error in one probe.
 const PULL: f64 = 0.06;
-const ROUNDS: usize = 10;
+const ROUNDS: usize = 12;
 /// The step of the numerical derivative: wide, since the model is only piecewise smooth.
 const NUDGE: f64 = 0.05;
 

@@ -96,10 +96,10 @@ pub(super) fn recipes(cpu: &Cpu) -> Vec<Recipe> {
     let flipping = Recipe { guards: 0.6, coin_flips: 0.15, ..guarded };
     let scattered = Recipe { dispatch: Dispatch::Random, ..guarded };
     let chained = Recipe { work: Work::Multiply(0.15), ..guarded };
-    let tiny = Recipe { blocks: 2, instructions: 3, guards: 0.5, ..plain };
+    let tiny = Recipe { blocks: 2, instructions: 6, guards: 0.5, ..plain };
     let kinds = [
         (&Recipe { instructions: 24, ..plain }, &[Lazy, Random][..]),
-        (&Recipe { instructions: 2, ..plain }, &[Random]),
+        (&Recipe { blocks: 16, instructions: 8, guards: 0.5, ..plain }, &[Lazy, HotCold, Paged]),
         (&guarded, &[Lazy, HotCold, Random]),
         (&flipping, &[Lazy, HotCold, Random]),
         (&scattered, &[Lazy, HotCold, Paged]),

@@ -9,7 +9,7 @@ use super::Calibration;
 use crate::model::Cpu;
 
 /// Raised whenever the model or the probes change what a cost means.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 fn folder() -> Option<PathBuf> {
     let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());

@@ -1,5 +1,4 @@
-//! A set-associative cache with least-recently-used replacement: the one structure behind every cache, TLB and
-//! branch target buffer of the model.
+//! Set-associative caches: the one structure behind every cache, TLB and branch target buffer of the model.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +25,7 @@ impl Geometry {
     }
 }
 
-/// Holds keys, such as line or page numbers. A key's low bits choose its set.
+/// Holds keys, such as line or page numbers, and evicts the least recently used. A key's low bits choose its set.
 #[derive(Clone, Debug)]
 pub struct Cache {
     /// Each set in turn, most recently used first.
@@ -67,6 +66,33 @@ impl Cache {
     }
 }
 
+/// Evicts at random. The op cache and L2 fail gradually on a loop a little too large for them, as this does, where
+/// [`Cache`] would miss every time.
+pub(super) struct RandomCache {
+    cache: Cache,
+    rng: fastrand::Rng,
+}
+
+impl RandomCache {
+    pub fn new(geometry: Geometry) -> Self {
+        Self { cache: Cache::new(geometry), rng: fastrand::Rng::with_seed(0) }
+    }
+
+    /// Says whether `key` was held, and holds it afterwards either way.
+    #[inline]
+    pub fn access(&mut self, key: u64) -> bool {
+        let set = self.cache.set(key);
+        if set.contains(&key) {
+            return true;
+        }
+        // A set fills from the front, so it has room only if its last way is empty.
+        let full = set[set.len() - 1] != Cache::EMPTY;
+        let way = if full { self.rng.usize(..set.len()) } else { set.partition_point(|&held| held != Cache::EMPTY) };
+        set[way] = key;
+        false
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -88,6 +114,17 @@ mod tests {
                 assert_eq!(cache.access(key), naive_hit(&keys[..at], key, sets.into(), ways as usize));
             }
         }
+    }
+
+    #[test]
+    fn random_eviction_keeps_what_fits_and_part_of_what_does_not() {
+        let hit_rate = |keys: u64| {
+            let mut cache = RandomCache::new(Geometry::new(256, 8));
+            let hits: Vec<bool> = (0..keys).cycle().take(20 * keys as usize).map(|key| cache.access(key)).collect();
+            hits.iter().filter(|&&hit| hit).count() as f64 / (19 * keys) as f64
+        };
+        assert_eq!(hit_rate(256), 1.0);
+        assert!((0.4..0.8).contains(&hit_rate(320)));
     }
 
     #[test]

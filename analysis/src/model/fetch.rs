@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::cache::RandomCache;
 use super::{Cache, Counts, Cpu, Exit, Geometry, HUGE_PAGE, Image, LINE, PAGE, Span, Step};
 
 /// Operations in an entry of the op cache: six on Zen 5 and on Intel's cores up to Ice Lake.
@@ -92,10 +93,10 @@ impl Event {
 pub(crate) struct Fetcher<'a> {
     image: &'a Image,
     huge: Range<u64>,
-    op_cache: Option<Cache>,
+    op_cache: Option<RandomCache>,
     l1i: Cache,
     l1i_sets: u64,
-    l2: Cache,
+    l2: RandomCache,
     itlb: Cache,
     l2_itlb: Cache,
     l1_btb: Cache,
@@ -118,10 +119,10 @@ impl<'a> Fetcher<'a> {
         Self {
             image,
             huge: image.huge.clone(),
-            op_cache: (op_entries > 0).then(|| Cache::new(Geometry::new(op_entries, OP_CACHE_WAYS))),
+            op_cache: (op_entries > 0).then(|| RandomCache::new(Geometry::new(op_entries, OP_CACHE_WAYS))),
             l1i: Cache::new(cpu.l1i),
             l1i_sets: cpu.l1i.shape().0 as u64,
-            l2: Cache::new(cpu.l2),
+            l2: RandomCache::new(cpu.l2),
             itlb: Cache::new(cpu.itlb),
             l2_itlb: Cache::new(cpu.l2_itlb),
             l1_btb: Cache::new(cpu.l1_btb),
@@ -152,9 +153,9 @@ impl<'a> Fetcher<'a> {
     pub fn fetch(&mut self, step: Step, mut emit: impl FnMut(Event)) {
         for span in self.image.spans(step) {
             let last = span.address + u64::from(span.bytes - 1);
-            // A conditional branch fuses with the comparison before it.
-            let fused = matches!(span.exit, Exit::Taken | Exit::NotTaken) && span.instructions > 1;
-            let (mut address, mut ops) = (span.address, u32::from(span.instructions) - u32::from(fused));
+            // A conditional branch fuses with the comparison before it, and takes no room of its own in the op cache.
+            self.room += u32::from(matches!(span.exit, Exit::Taken | Exit::NotTaken));
+            let (mut address, mut ops) = (span.address, u32::from(span.instructions));
             while address / LINE < last / LINE {
                 let bytes = LINE - address % LINE;
                 let share = ops * bytes as u32 / (last + 1 - address) as u32;

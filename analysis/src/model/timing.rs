@@ -75,7 +75,7 @@ impl<'a> Timer<'a> {
         supplies[Source::MoreBytes as usize] = bytes;
         supplies[Source::L1i as usize] = line(0.0, 0.0);
         supplies[Source::L2 as usize] = line(costs.l2_latency, costs.l2_line);
-        supplies[Source::L2Ahead as usize] = line(0.0, costs.l2_line);
+        supplies[Source::L2Ahead as usize] = line(0.0, costs.l2_ahead_line);
         supplies[Source::L2SameSet as usize] = line(costs.l2_latency, costs.l2_same_set);
         supplies[Source::L3 as usize] = line(costs.l3_latency, costs.l3_line);
         supplies[Source::L3Ahead as usize] = line(costs.l3_ahead_latency, costs.l3_ahead_line);

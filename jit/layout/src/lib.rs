@@ -10,6 +10,7 @@
 //! ```
 
 mod checker;
+mod cost;
 mod graph;
 mod options;
 mod order;

@@ -23,22 +23,30 @@ struct Cluster {
 }
 
 impl Cluster {
+    fn new(graph: &Graph, unit: usize, blocks: &Chain) -> Self {
+        let sizes = blocks.iter().map(|&id| (f64::from(graph[id].size) + 1.0, graph[id].count as f64));
+        let executed_bytes = sizes.clone().map(|(size, count)| size * count).sum();
+        Self { last_unit: unit, bytes: sizes.map(|(size, _)| size).sum(), executed_bytes }
+    }
+
     fn density(&self) -> f64 {
         self.executed_bytes / self.bytes
     }
+}
+
+/// Sorts `units` with the most often run bytes first.
+pub(super) fn by_density(graph: &Graph, mut units: Vec<Chain>) -> Vec<Chain> {
+    // Floats that are not negative order as their bits do.
+    units.sort_by_cached_key(|blocks| std::cmp::Reverse(Cluster::new(graph, 0, blocks).density().to_bits()));
+    units
 }
 
 /// Reorders `units` so that each follows its main caller.
 pub(super) fn by_calls(graph: &Graph, mut units: Vec<Chain>) -> Vec<Chain> {
     let callers = main_callers(graph, &units);
     // A cluster is known by its first unit.
-    let mut clusters: Vec<Cluster> = (units.iter().enumerate())
-        .map(|(unit, blocks)| {
-            let sizes = blocks.iter().map(|&id| (f64::from(graph[id].size) + 1.0, graph[id].count as f64));
-            let executed_bytes = sizes.clone().map(|(size, count)| size * count).sum();
-            Cluster { last_unit: unit, bytes: sizes.map(|(size, _)| size).sum(), executed_bytes }
-        })
-        .collect();
+    let mut clusters: Vec<Cluster> =
+        units.iter().enumerate().map(|(unit, blocks)| Cluster::new(graph, unit, blocks)).collect();
     let densest_first = |units: &mut [usize], clusters: &[Cluster]| {
         units.sort_by(|&a, &b| clusters[b].density().total_cmp(&clusters[a].density()));
     };

@@ -27,7 +27,7 @@ const BRANCH_BYTES: u64 = 2;
 struct Link {
     from: BlockId,
     to: BlockId,
-    count: f64,
+    weight: f64,
     /// The link's worth as a fall-through.
     adjacent: f64,
 }
@@ -61,8 +61,9 @@ struct Merger<'a> {
     queue: BinaryHeap<(u64, Reverse<usize>)>,
 }
 
-pub(super) fn chains(graph: &Graph, blocks: &[BlockId]) -> Vec<Chain> {
-    let mut merger = Merger::new(graph, blocks);
+/// `weight` turns an edge's count into its weight.
+pub(super) fn chains(graph: &Graph, blocks: &[BlockId], weight: impl Fn(f64) -> f64) -> Vec<Chain> {
+    let mut merger = Merger::new(graph, blocks, weight);
     (0..merger.between.len()).for_each(|pair| merger.enqueue(pair));
     while let Some((promised, Reverse(pair))) = merger.queue.pop() {
         match merger.best_merge(pair) {
@@ -75,7 +76,7 @@ pub(super) fn chains(graph: &Graph, blocks: &[BlockId]) -> Vec<Chain> {
 }
 
 impl<'a> Merger<'a> {
-    fn new(graph: &'a Graph, blocks: &[BlockId]) -> Self {
+    fn new(graph: &'a Graph, blocks: &[BlockId], weight: impl Fn(f64) -> f64) -> Self {
         let groups = graph.ids().map(|_| Group::default()).collect();
         let home = graph.ids().map(|id| (id.index(), 0)).collect();
         let mut this = Self { graph, groups, home, between: Vec::new(), queue: BinaryHeap::new() };
@@ -99,7 +100,7 @@ impl<'a> Merger<'a> {
                     this.groups[to.index()].neighbours.insert(from.index(), pair);
                     this.between.push(Vec::new());
                 }
-                this.between[pair].push(Link { from, to, count: edge.count as f64, adjacent });
+                this.between[pair].push(Link { from, to, weight: weight(edge.count as f64), adjacent });
             }
         }
         this
@@ -122,7 +123,7 @@ impl<'a> Merger<'a> {
             let reach = if target > end { FORWARD_REACH } else { BACKWARD_REACH };
             if target == end { link.adjacent } else { NEAR_JUMP * (1.0 - end.abs_diff(target) as f64 / reach).max(0.0) }
         };
-        links.iter().map(|link| link.count * worth(link)).sum()
+        links.iter().map(|link| link.weight * worth(link)).sum()
     }
 
     fn offset_after(&self, merge: Merge, id: BlockId) -> u64 {

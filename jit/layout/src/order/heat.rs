@@ -6,9 +6,9 @@
 use crate::{BlockId, Graph, Role};
 
 /// A normal block is rare if it ran for fewer than one in this many entries to its function.
-const RARE: u64 = 32;
-/// The same for a slow path, where the compiler's expectation adds to the evidence.
-const RARE_SLOW_PATH: u64 = 4;
+pub(super) const RARE: u64 = 32;
+/// A slow path must run this many times as often to be hot, since the compiler's expectation adds to the evidence.
+const SLOW_PATH_HANDICAP: u64 = 8;
 
 /// Blocks by heat, each list in the order first run.
 #[derive(Default)]
@@ -20,7 +20,8 @@ pub(super) struct Tiers {
 }
 
 impl Tiers {
-    pub fn new(graph: &Graph, blocks: &[BlockId]) -> Self {
+    /// `rare` is [`RARE`], or another threshold in its place.
+    pub fn new(graph: &Graph, blocks: &[BlockId], rare: u64) -> Self {
         let entered: Vec<u64> = (graph.functions.iter())
             .map(|function| function.entries.iter().fold(0, |sum: u64, &id| sum.saturating_add(graph[id].count)))
             .collect();
@@ -31,8 +32,8 @@ impl Tiers {
             let tier = match block.role {
                 Role::Stub => &mut tiers.stubs,
                 _ if block.count == 0 => &mut tiers.unused,
-                Role::Normal if block.count < entered / RARE => &mut tiers.rare,
-                Role::SlowPath if block.count < entered / RARE_SLOW_PATH => &mut tiers.rare,
+                Role::Normal if block.count < entered / rare => &mut tiers.rare,
+                Role::SlowPath if block.count < entered / rare.div_ceil(SLOW_PATH_HANDICAP).max(2) => &mut tiers.rare,
                 _ => &mut tiers.hot,
             };
             tier.push(id);

@@ -4,6 +4,7 @@ mod chains;
 mod cluster;
 mod ext_tsp;
 mod heat;
+mod tuned;
 
 use crate::{Algorithm, BlockId, Graph, Options, PAGE, PlanError};
 use heat::Tiers;
@@ -12,6 +13,7 @@ use heat::Tiers;
 type Chain = Vec<BlockId>;
 
 /// The blocks to place, in sequence. Every target of a listed block is listed too.
+#[derive(Clone)]
 pub(crate) struct Order {
     pub blocks: Vec<BlockId>,
     /// By position in `blocks`.
@@ -42,9 +44,8 @@ pub(crate) fn choose(graph: &Graph, algorithm: Algorithm, options: &Options) -> 
         Algorithm::CallGraph => {
             split(graph, |hot| cluster::by_calls(graph, by_function(graph, chains::greedy(graph, hot))))
         }
-        Algorithm::ExtTsp | Algorithm::Tuned => {
-            split(graph, |hot| cluster::by_calls(graph, ext_tsp::chains(graph, hot)))
-        }
+        Algorithm::ExtTsp => split(graph, |hot| cluster::by_calls(graph, ext_tsp::chains(graph, hot, |count| count))),
+        Algorithm::Tuned => tuned::search(graph, &kept(graph), options)?,
         Algorithm::Random => {
             let mut blocks = kept(graph);
             fastrand::Rng::with_seed(options.seed).shuffle(&mut blocks);
@@ -66,7 +67,7 @@ fn paged(graph: &Graph) -> Order {
 
 /// Lets `arrange` order the hot blocks, and puts the cold ones behind them.
 fn split(graph: &Graph, arrange: impl FnOnce(&[BlockId]) -> Vec<Chain>) -> Order {
-    let tiers = Tiers::new(graph, &kept(graph));
+    let tiers = Tiers::new(graph, &kept(graph), heat::RARE);
     Order::new(arrange(&tiers.hot).concat(), cold_order(graph, &tiers))
 }
 
