@@ -15,6 +15,7 @@ pub mod import;
 pub mod model;
 pub mod record;
 pub mod recording;
+mod symbols;
 pub mod trace;
 pub mod what_if;
 

@@ -195,6 +195,12 @@ pub(crate) fn branch_target(instruction: &iced_x86::Instruction) -> Option<u64> 
     (instruction.op0_kind() == OpKind::NearBranch64).then(|| instruction.near_branch64())
 }
 
+/// The fixed address from which an indirect jump or call takes its target.
+pub(crate) fn branch_slot(instruction: &iced_x86::Instruction) -> Option<u64> {
+    let is_indirect = instruction.is_jmp_near_indirect() || instruction.is_call_near_indirect();
+    (is_indirect && instruction.is_ip_rel_memory_operand()).then(|| instruction.ip_rel_memory_address())
+}
+
 fn disassemble(code: &Code) -> Vec<Instruction> {
     let decoded: Vec<_> = decode(&code.bytes, code.start).collect();
     let targets: FxHashSet<u64> = decoded.iter().filter_map(branch_target).collect();
@@ -222,6 +228,9 @@ fn disassemble(code: &Code) -> Vec<Instruction> {
             formatter.format_mnemonic(instruction, &mut text);
             text.push(' ');
             text.push_str(name);
+        } else if let Some(name) = branch_slot(instruction).and_then(name_of) {
+            formatter.format_mnemonic(instruction, &mut text);
+            text.push_str(&format!(" [{name}]"));
         } else {
             formatter.format(instruction, &mut text);
         }

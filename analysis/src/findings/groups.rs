@@ -151,6 +151,7 @@ impl Class {
             (Tier::Optimized, _) => "optimized",
             (Tier::Stub, _) => "stubs",
             (Tier::Regex, _) => "regex",
+            (Tier::Bytecode, _) => "bytecode",
             (Tier::Unknown, Kind::Jit) => "JIT",
             (Tier::Unknown, Kind::Native) => "native",
             (Tier::Unknown, Kind::Kernel) => "kernel",

@@ -63,7 +63,7 @@ pub struct Code {
     pub size: u64,
     /// When the JIT announced it. `None` for native code and entries of perf maps.
     pub loaded: Option<u64>,
-    /// When it moved or other code took its first byte. `None` if it lasted, as far as is known.
+    /// When it moved or other code took any of its bytes. `None` if it lasted, as far as is known.
     pub replaced: Option<u64>,
     /// The machine code: all `size` bytes, or none. Kept for code that was seen running, and for a dump alone.
     pub bytes: Vec<u8>,
@@ -101,6 +101,8 @@ pub enum Tier {
     Stub,
     /// A compiled regular expression.
     Regex,
+    /// No machine code at all: V8 lists its bytecode in its perf map.
+    Bytecode,
     /// Not JIT code, or its runtime does not say.
     Unknown,
 }
@@ -115,7 +117,7 @@ pub struct Line {
     pub line: u32,
 }
 
-/// The name of a branch target.
+/// The name of a branch target, or of the function whose address a slot holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label {
     pub address: u64,

@@ -35,7 +35,7 @@ pub struct Sample {
     pub stack: StackId,
 }
 
-/// A call stack, as a node in a tree of callers. Equal stacks have equal ids.
+/// A call stack, as a node in a tree of callers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stack {
     /// The innermost frame.

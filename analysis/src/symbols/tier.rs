@@ -1,0 +1,74 @@
+//! Tells a JIT's tier from the marks that runtimes put in their names.
+
+use crate::recording::Tier;
+
+/// V8's tags for JavaScript, each followed by a mark for the tier.
+const V8_TAGS: [&str; 5] = ["JS:", "LazyCompile:", "Function:", "Script:", "Eval:"];
+
+const PREFIXES: &[(&str, Tier)] = &[
+    // V8
+    ("BytecodeHandler:", Tier::Interpreter),
+    ("InterpretedFunction:", Tier::Interpreter),
+    ("Builtin:", Tier::Stub),
+    ("Stub:", Tier::Stub),
+    ("Handler:", Tier::Stub),
+    ("RegExp:", Tier::Regex),
+    // CPython
+    ("py::", Tier::Interpreter),
+    // PHP
+    ("JIT$$", Tier::Stub),
+    ("JIT$", Tier::Optimized),
+    ("TRACE-", Tier::Optimized),
+    // Erlang, which has one tier
+    ("$global::", Tier::Stub),
+    ("$", Tier::Baseline),
+    // .NET
+    ("stub<", Tier::Stub),
+    ("GenerateResolveStub", Tier::Stub),
+    // Our HotSpot agent
+    ("stub: ", Tier::Stub),
+];
+
+const SUFFIXES: &[(&str, Tier)] = &[
+    // V8's WebAssembly
+    ("-liftoff", Tier::Baseline),
+    ("-turbofan", Tier::Optimized),
+    // .NET
+    ("[QuickJitted]", Tier::Baseline),
+    ("[MinOptJitted]", Tier::Baseline),
+    ("[InstrumentedTier]", Tier::Baseline),
+    ("[PreJIT]", Tier::Baseline),
+    ("[Optimized]", Tier::Optimized),
+    ("[OptimizedTier1]", Tier::Optimized),
+    ("[OptimizedTier1OSR]", Tier::Optimized),
+    ("[InstrumentedTierOptimized]", Tier::Optimized),
+    // HotSpot, through our agent or its own map
+    (" [C1]", Tier::Baseline),
+    (" [C2]", Tier::Optimized),
+    (" [native wrapper]", Tier::Stub),
+    (" adapters", Tier::Stub),
+    ("table chunks", Tier::Stub),
+];
+
+pub(super) fn of(name: &str) -> Tier {
+    if name == "Interpreter" {
+        return Tier::Interpreter;
+    }
+    let by_prefix = || PREFIXES.iter().find(|(prefix, _)| name.starts_with(prefix));
+    let by_suffix = || SUFFIXES.iter().find(|(suffix, _)| name.ends_with(suffix));
+    match v8_mark(name) {
+        Some('~') => Tier::Interpreter,
+        Some('^') => Tier::Baseline,
+        Some('+' | '*') => Tier::Optimized,
+        _ => by_suffix().or_else(by_prefix).map_or(Tier::Unknown, |&(_, tier)| tier),
+    }
+}
+
+/// Whether V8 marks the name as interpreted. In a perf map, such an entry is most often bytecode.
+pub(super) fn is_v8_bytecode(name: &str) -> bool {
+    v8_mark(name) == Some('~')
+}
+
+fn v8_mark(name: &str) -> Option<char> {
+    V8_TAGS.iter().find_map(|tag| name.strip_prefix(tag))?.chars().next()
+}
