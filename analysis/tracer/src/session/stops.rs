@@ -178,8 +178,11 @@ impl<S: Sink> Tracer<'_, S> {
                 // The fault is ours. If the code is gone, the program will get a fault of its own on fetching it.
                 berth.stale = true;
                 let _ = berth.space.borrow_mut().code.refresh(tid);
-                if tid.read(info.address, &mut [0]) == 0 || tracee.goal != Goal::Trace {
+                if tracee.goal != Goal::Trace {
                     return self.proceed(tracee, registers);
+                }
+                if tid.read(info.address, &mut [0]) == 0 {
+                    return self.run_errand(tracee, Errand::Step);
                 }
                 self.warn(tracee.thread.pid, Obstacle::Opaque);
                 return self.run_errand(tracee, Errand::Stretch);

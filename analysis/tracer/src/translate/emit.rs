@@ -93,7 +93,8 @@ impl Cache {
         self.asm.load_byte(RCX, Mem::slot(bar));
         let mut done = 0;
         while done < code.len() {
-            let bytes = 1 << (code.len() - done).ilog2().min(3);
+            // Aligned, since a program may turn alignment checking on. HotSpot does, to identify the processor.
+            let bytes = 1 << (code.len() - done).ilog2().min((address + done as u64).trailing_zeros()).min(3);
             self.asm.crc(start.plus(done as i32), bytes);
             done += bytes;
         }
@@ -235,6 +236,7 @@ impl Cache {
         let stub = self.add_chunk_stub(test);
         self.asm.jump(stub);
         if let Some((push, address)) = literal {
+            self.asm.raw(&[0xcc; 7][..self.asm.here().wrapping_neg() as usize % 8]);
             self.asm.aim(push, self.asm.here());
             self.asm.raw(&address.to_le_bytes());
         }
