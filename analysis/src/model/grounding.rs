@@ -1,6 +1,6 @@
 //! Ties the model to the clock.
 //!
-//! A trace says nothing of data, so the backend's time is unknown. It is taken to be whatever makes the modelled time
+//! A trace says nothing of data, so the backend's time is unknown, beyond what `dataflow` finds. The rest is taken to be whatever makes the modelled time
 //! of the recorded layout equal the native time. How evenly it is spread stays unknown, and decides how much of the
 //! frontend's delay hides behind it; so every stretch is timed under three backends, and intervals span them.
 
@@ -11,10 +11,10 @@ use crate::calibration::Calibration;
 use crate::trace::Trace;
 
 /// The share of the backend's time that comes in long pauses: likeliest, most hiding, and least.
-const PAUSED: [f64; 3] = [0.7, 0.4, 1.0];
+const PAUSED: [f64; 3] = [0.8, 0.3, 1.0];
 /// The backend's cycles for each instruction where no native time is known, in the same order. With the peak rate
 /// they span stall-free speeds from about one instruction a cycle to five.
-const ASSUMED_CYCLES: [f64; 3] = [0.25, 0.8, 0.05];
+const ASSUMED_CYCLES: [f64; 3] = [0.2, 0.8, 0.0];
 /// Events on which the backend is solved for.
 const SAMPLE_EVENTS: usize = 300_000;
 /// Standard errors in half a 95% interval.
@@ -51,28 +51,28 @@ impl<'a> Grounded<'a> {
             return this;
         };
         let samples: Vec<Fetched> = recorded.map(|fetched| fetched.borrow().sample(SAMPLE_EVENTS / parts)).collect();
-        for (case, native) in [native.value, native.high, native.low].into_iter().enumerate() {
-            let (mut low, mut high) = (0.0, native);
-            for _ in 0..10 {
-                let middle = (low + high) / 2.0;
-                let too_fast = this.pace(&samples, split(middle, case)) < native;
-                (low, high) = if too_fast { (middle, high) } else { (low, middle) };
+        // Bisection, for the three backends at once.
+        let targets = [native.value, native.high, native.low];
+        let mut enough = [0.0; 3];
+        for halving in 1..=10 {
+            let trial: [f64; 3] = std::array::from_fn(|case| enough[case] + targets[case] / f64::from(1 << halving));
+            this.backends = std::array::from_fn(|case| split(trial[case], case));
+            let timed: Vec<Timed> = samples.iter().map(|sample| this.time(sample)).collect();
+            for case in (0..3).filter(|&case| this.pace(&timed, case) < targets[case]) {
+                enough[case] = trial[case];
             }
-            this.backends[case] = split(low, case);
         }
-        Self { grounding: source, ..this }
+        Self { backends: std::array::from_fn(|case| split(enough[case], case)), grounding: source, ..this }
     }
 
     /// The whole run's nanoseconds for each instruction.
-    fn pace(&self, samples: &[Fetched], backend: Backend) -> f64 {
-        let paces = samples.iter().map(|sample| (sample.burst, sample.time(&self.calibration.costs, backend).total));
-        let speeds = paces.map(|(burst, pace)| (time_weight(self.trace, burst, pace), 1.0 / pace));
-        1.0 / Mean::of(speeds).value
+    fn pace(&self, timed: &[Timed], case: usize) -> f64 {
+        let paces = timed.iter().map(|stretch| (stretch.burst, stretch.elapsed[case].total));
+        1.0 / Mean::of(paces.map(|(burst, pace)| (time_weight(self.trace, burst, pace), 1.0 / pace))).value
     }
 
     pub fn time(&self, fetched: &Fetched) -> Timed {
-        let elapsed = self.backends.map(|backend| fetched.time(&self.calibration.costs, backend));
-        Timed { burst: fetched.burst, elapsed }
+        Timed { burst: fetched.burst, elapsed: fetched.time(&self.calibration.costs, self.backends) }
     }
 
     /// The mean of a figure over the run's time. `figure` is given the index of a stretch and that of a backend.

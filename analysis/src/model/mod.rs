@@ -7,6 +7,7 @@
 
 mod cache;
 mod cpu;
+mod dataflow;
 mod fetch;
 mod grounding;
 mod image;
@@ -34,18 +35,18 @@ const PILOT_BLOCKS: usize = 8_000_000;
 
 /// Runs the recording's trace through the model of the CPU that recorded it. Refuses a recording with no trace.
 pub fn simulate(recording: &Recording) -> Result<Simulation> {
-    let inputs @ (trace, Calibration { cpu, costs, .. }) = inputs(recording)?;
+    let inputs @ (trace, machine @ Calibration { cpu, costs, .. }) = inputs(recording)?;
     let (image, parts) = (Image::recorded(&trace.blocks), Part::all(trace));
     let pilot = Part::within(&parts, PILOT_BLOCKS);
     let mut fetcher = Fetcher::new(cpu, &image);
-    let fetched = Stretch::judge(trace, cpu, &pilot).map(|stretch| stretch.fetch(&mut fetcher));
+    let fetched = Stretch::judge(trace, machine, &pilot).map(|stretch| stretch.fetch(&mut fetcher));
     let grounded = Grounded::new(recording, inputs, pilot.len(), fetched);
 
     let mut fetcher = Fetcher::new(cpu, &image);
     let mut blocks = vec![Counts::default(); trace.blocks.len()];
     let mut bursts = vec![Counts::default(); trace.bursts.len()];
     let mut timed = Vec::new();
-    for stretch in Stretch::judge(trace, cpu, &parts) {
+    for stretch in Stretch::judge(trace, machine, &parts) {
         let fetched = stretch.fetch(&mut fetcher);
         timed.push(grounded.time(&fetched));
         let timer = fetched.timer(costs, grounded.backends[0]);
@@ -63,8 +64,9 @@ pub fn cost_per_instruction(recording: &Recording, machine: &Calibration) -> Res
     let trace = replay::bursts_of(recording)?;
     let (image, parts) = (Image::recorded(&trace.blocks), Part::all(trace));
     let mut fetcher = Fetcher::new(&machine.cpu, &image);
-    let costs = Stretch::judge(trace, &machine.cpu, &parts).map(|stretch| {
-        let cost = stretch.fetch(&mut fetcher).time(&machine.costs, Backend::default()).total;
+    let costs = Stretch::judge(trace, machine, &parts).map(|stretch| {
+        let cost =
+            Fetched { chained: 0.0, ..stretch.fetch(&mut fetcher) }.time(&machine.costs, [Backend::default()])[0].total;
         (trace.bursts[stretch.burst].weight.max(1e-9), cost)
     });
     Ok(Mean::of(costs).estimate())

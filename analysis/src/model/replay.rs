@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
+use super::dataflow::Dataflow;
 use super::fetch::Steer;
-use super::{Backend, Counts, Cpu, Elapsed, Event, Fetcher, Image, Predictor, Step, Timer};
+use super::{Backend, Counts, Elapsed, Event, Fetcher, Image, Predictor, Step, Timer};
 use crate::calibration::{Calibration, Costs};
 use crate::trace::Trace;
 use crate::{Error, Recording, Result};
@@ -57,18 +58,25 @@ pub(crate) struct Stretch {
     steps: Vec<Step>,
     warm_up: usize,
     /// Counted instructions, as recorded.
-    pub instructions: u64,
+    instructions: u64,
+    chained: f64,
 }
 
 impl Stretch {
     /// Decodes and judges each part as it is asked for.
-    pub fn judge<'a>(trace: &'a Trace, cpu: &Cpu, parts: &'a [Part]) -> impl Iterator<Item = Self> + use<'a> {
-        let mut predictor = Predictor::new(cpu, &trace.blocks);
+    pub fn judge<'a>(
+        trace: &'a Trace,
+        machine: &'a Calibration,
+        parts: &'a [Part],
+    ) -> impl Iterator<Item = Self> + use<'a> {
+        let mut predictor = Predictor::new(&machine.cpu, &trace.blocks);
+        let mut dataflow = Dataflow::new(&trace.blocks, &machine.costs);
         let sizes: Vec<u16> = trace.blocks.iter().map(|block| block.instructions).collect();
         parts.iter().map(move |part| {
             let steps = predictor.run(&trace.bursts[part.burst].blocks.decode()[..part.counted.end]);
             let instructions = steps[part.counted.clone()].iter().map(|step| u64::from(sizes[step.block()])).sum();
-            Self { burst: part.burst, steps, warm_up: part.counted.start, instructions }
+            let chained = dataflow.chained(&steps[part.counted.clone()]);
+            Self { burst: part.burst, steps, warm_up: part.counted.start, instructions, chained }
         })
     }
 
@@ -83,7 +91,14 @@ impl Stretch {
 
     pub fn fetch(&self, fetcher: &mut Fetcher) -> Fetched {
         fetcher.warm(&self.steps[..self.warm_up]);
-        Fetched::new(self.burst, fetcher.events(self.counted()), self.instructions as f64)
+        let events = fetcher.events(self.counted());
+        Fetched {
+            burst: self.burst,
+            instructions: self.instructions as f64,
+            ops: ops(&events),
+            chained: self.chained,
+            events,
+        }
     }
 }
 
@@ -92,35 +107,34 @@ pub(crate) struct Fetched {
     pub burst: usize,
     pub events: Vec<Event>,
     /// As recorded, so that a jump added or dropped changes neither the amount of work nor the backend's share.
-    instructions: f64,
-    ops: f64,
+    pub instructions: f64,
+    pub ops: f64,
+    /// Nanoseconds for each instruction that are known to go to chains of dependencies.
+    pub chained: f64,
 }
 
 impl Fetched {
     /// Events in a row that a sample keeps: far more than the pipeline holds.
     const CHUNK: usize = 1024;
 
-    pub fn new(burst: usize, events: Vec<Event>, instructions: f64) -> Self {
-        let ops = events.iter().map(|event| u64::from(event.ops)).sum::<u64>().max(1) as f64;
-        Self { burst, events, instructions, ops }
-    }
-
     /// About `events` events from all over the stretch.
     pub fn sample(&self, events: usize) -> Self {
         let chunks = self.events.chunks(Self::CHUNK).step_by(self.events.len().div_ceil(events.max(1)).max(1));
-        let sample = Self::new(self.burst, chunks.flatten().copied().collect(), 0.0);
-        Self { instructions: self.instructions * sample.ops / self.ops, ..sample }
+        let events: Vec<Event> = chunks.flatten().copied().collect();
+        let ops = ops(&events);
+        Self { events, ops, instructions: self.instructions * ops / self.ops, ..*self }
     }
 
-    /// A timer for these events, given the backend's needs for each instruction.
+    /// A timer for these events, given the backend's further needs for each instruction.
     pub fn timer<'a>(&self, costs: &'a Costs, backend: Backend) -> Timer<'a> {
+        let backend = Backend { steady: backend.steady + self.chained, ..backend };
         Timer::new(costs, backend.scaled(self.instructions / self.ops))
     }
 
-    /// Nanoseconds for each instruction.
-    pub fn time(&self, costs: &Costs, backend: Backend) -> Elapsed {
-        let elapsed = self.timer(costs, backend).run(&self.events);
-        Elapsed { total: elapsed.total / self.instructions, stalled: elapsed.stalled / self.instructions }
+    /// Nanoseconds for each instruction, under each backend.
+    pub fn time<const N: usize>(&self, costs: &Costs, backends: [Backend; N]) -> [Elapsed; N] {
+        let elapsed = Timer::run(backends.map(|backend| self.timer(costs, backend)), &self.events);
+        elapsed.map(|all| Elapsed { total: all.total / self.instructions, stalled: all.stalled / self.instructions })
     }
 
     /// Tells `each` of every counted step's events and stalls, and returns their sum.
@@ -150,4 +164,8 @@ impl Fetched {
         }
         total
     }
+}
+
+fn ops(events: &[Event]) -> f64 {
+    events.iter().map(|event| u64::from(event.ops)).sum::<u64>().max(1) as f64
 }

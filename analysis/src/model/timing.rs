@@ -101,16 +101,18 @@ impl<'a> Timer<'a> {
         }
     }
 
-    /// How long `events` take.
-    pub fn run(mut self, events: &[Event]) -> Elapsed {
+    /// How long `events` take on each timer. One timer's steps wait on each other, so a few run for the price of one.
+    pub fn run<const N: usize>(mut timers: [Self; N], events: &[Event]) -> [Elapsed; N] {
         for &event in events {
-            self.step(event);
+            for timer in &mut timers {
+                timer.step(event);
+            }
         }
-        self.elapsed
+        timers.map(|timer| timer.elapsed)
     }
 
     /// Advances the clocks, and returns the stall.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, event: Event) -> f64 {
         let supply = &self.supplies[event.source as usize];
         let (lookup, lookup_latency) = self.translations[event.translation as usize];

@@ -63,8 +63,8 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
     let inputs @ (trace, calibration) = model::inputs(recording)?;
     let cpu = &calibration.cpu;
     let (training, scoring) = split(trace, options.budget);
-    let code = Rebuilt::new(recording, trace, options.move_native, Stretch::judge(trace, cpu, &training));
-    let stretches: Vec<Stretch> = Stretch::judge(trace, cpu, &scoring).collect();
+    let code = Rebuilt::new(recording, trace, options.move_native, Stretch::judge(trace, calibration, &training));
+    let stretches: Vec<Stretch> = Stretch::judge(trace, calibration, &scoring).collect();
 
     let image = Image::recorded(&trace.blocks);
     let mut fetcher = Fetcher::new(cpu, &image);
