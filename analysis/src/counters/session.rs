@@ -1,5 +1,6 @@
 //! Opens, runs and reads counters. This module alone talks to `perf_event_open` for counting.
 
+use std::os::fd::{AsRawFd, RawFd};
 use std::{fs, io};
 
 use perf_event::events::Software;
@@ -50,12 +51,10 @@ impl Counters {
         self.unavailable.is_none()
     }
 
-    /// Stops or resumes counting, so that time under the tracer can be left out.
-    pub fn set_enabled(&mut self, enabled: bool) {
-        for OpenGroup(members) in self.pmus.iter_mut().flat_map(|pmu| &mut pmu.groups) {
-            // These calls fail only on a descriptor that is no counter's.
-            let _ = if enabled { members[0].1.enable() } else { members[0].1.disable() };
-        }
+    /// The groups' leaders, open for as long as `self` lives. Disabling them pauses all counting, inherited copies
+    /// included, so that time under the tracer can be left out.
+    pub fn leaders(&self) -> Vec<RawFd> {
+        self.pmus.iter().flat_map(|pmu| &pmu.groups).map(|group| group.0[0].1.as_raw_fd()).collect()
     }
 
     /// The counts so far. They stay readable after the target has exited.
@@ -222,6 +221,10 @@ mod tests {
         Some(Counters::open_plans(vec![(plans, pmu(Core::Other, false))], &[thread], start))
     }
 
+    fn each_leader(counters: &mut Counters, action: fn(&mut Counter) -> io::Result<()>) {
+        counters.pmus[0].groups.iter_mut().for_each(|group| action(&mut group.0[0].1).unwrap());
+    }
+
     fn faults(counters: &mut Counters) -> f64 {
         counters.read().cores[0].groups[0].counts[1].1 as f64
     }
@@ -240,12 +243,13 @@ mod tests {
     fn new_threads_are_counted_except_while_paused() {
         let Some(mut counters) = software_counters(nix::unistd::gettid().as_raw() as u32, Start::Now) else { return };
         touch_pages();
-        counters.set_enabled(false);
+        assert_eq!(counters.leaders().len(), 2);
+        each_leader(&mut counters, Counter::disable);
         let before = faults(&mut counters);
         assert!((1000.0..2000.0).contains(&before), "{before}");
         touch_pages();
         assert_eq!(faults(&mut counters), before);
-        counters.set_enabled(true);
+        each_leader(&mut counters, Counter::enable);
         touch_pages();
         assert!(faults(&mut counters) >= before + 1000.0);
     }
