@@ -84,7 +84,8 @@ impl Args {
             Some(pid) => Target::Attach { pid, duration: self.duration },
             None => Target::Launch(Launch { command: self.command, ..Launch::default() }),
         };
-        let options = Options { tracing, frequency: self.frequency, runtime_flags: !self.no_runtime_flags };
+        let options =
+            Options { tracing, frequency: self.frequency, runtime_flags: !self.no_runtime_flags, ..Options::default() };
         let recording = match record::record(target, &options, &mut output::tell) {
             Err(ref error @ Error::Launch { ref cause, .. }) => {
                 output::tell(&format!("error: {error}"));
@@ -93,6 +94,7 @@ impl Args {
             recorded => recorded?,
         };
         {
+            let _interrupts = record::Interrupts::catch();
             let _progress = Progress::spinner("saving the recording");
             recording.save(&self.output)?;
         }

@@ -10,6 +10,8 @@ mod native;
 mod probes;
 mod program;
 mod store;
+
+pub(crate) use store::folder as cache_folder;
 mod walk;
 
 use std::time::{Duration, Instant};

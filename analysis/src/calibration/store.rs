@@ -11,7 +11,8 @@ use crate::model::Cpu;
 /// Raised whenever the model or the probes change what a cost means.
 const REVISION: u32 = 2;
 
-fn folder() -> Option<PathBuf> {
+/// Where jitscope caches things.
+pub(crate) fn folder() -> Option<PathBuf> {
     let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     Some(chosen.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("jitscope"))
 }

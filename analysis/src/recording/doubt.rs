@@ -74,8 +74,8 @@ pub enum Doubt {
     #[error("{samples} samples in the kernel are unnamed: {reason}")]
     KernelUnnamed { samples: u64, reason: String },
 
-    #[error("perf_event_open is not allowed ({reason}), so samples come from a timer and have no callers; {fix}")]
-    TimerFallback { reason: String, fix: String },
+    #[error("samples come from a timer, and have no callers and no time in the kernel: {reason}")]
+    TimerFallback { reason: String },
 
     #[error("there are no samples: {reason}")]
     NoSamples { reason: String },

@@ -84,6 +84,9 @@ impl Recording {
         recording
             .check()
             .map_err(|table| damaged(HEADER_SIZE, format!("its {table} refer to rows that are missing")))?;
+        if let Some(trace) = &recording.trace {
+            trace.validate().map_err(|reason| damaged(HEADER_SIZE, reason.into()))?;
+        }
         Ok(recording)
     }
 
@@ -121,7 +124,11 @@ impl Recording {
                     && code.lines.iter().all(|line| self.files.has(line.file))
             }),
         )?;
-        require("traced blocks", self.block_frames.iter().all(|&frame| self.frames.has(frame)))
+        let blocks = self.trace.as_ref().map_or(0, |trace| trace.blocks.len());
+        require(
+            "traced blocks",
+            self.block_frames.len() == blocks && self.block_frames.iter().all(|&frame| self.frames.has(frame)),
+        )
     }
 }
 

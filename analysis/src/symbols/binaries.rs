@@ -158,19 +158,22 @@ fn load(file: &MappedFile, pid: u32, build_id: &[u8], finder: &mut Finder, kerne
         |elf: &Elf| !elf.build_id.is_empty() && build_id.strip_prefix(&*elf.build_id).is_some_and(is_padding);
     let found = if path == "[vdso]" {
         let ours = finder::vdso().filter(|_| kernel.is_running());
-        ours.map(|contents| (contents, false)).ok_or("it is part of another kernel".into())
+        ours.map(|contents| (contents, Some(true))).ok_or("it is part of another kernel".into())
     } else {
         finder.binary(pid, file).map_err(|error| match error.kind() {
             std::io::ErrorKind::NotFound => "there is no such file".into(),
             _ => error.to_string(),
         })
     };
-    let failure = match found.map(|(contents, replaced)| (Elf::parse(contents, path), replaced)) {
-        Ok((Some(elf), replaced)) if is_expected(&elf) || (is_padding(build_id) && !replaced) => {
-            return Image::Elf(Box::new(elf));
+    let failure = match found.map(|(contents, is_same)| (Elf::parse(contents, path), is_same)) {
+        Ok((Some(elf), _)) if is_expected(&elf) => return Image::Elf(Box::new(elf)),
+        Ok(_) if !is_padding(build_id) => Image::Rebuilt,
+        Ok((None, _)) => Image::Foreign,
+        Ok((_, None | Some(false))) if kernel.is_foreign() => {
+            Image::Missing("it ran on another system, and no build id shows this to be the same file".into())
         }
-        Ok((None, _)) if is_padding(build_id) => Image::Foreign,
-        Ok(_) => Image::Rebuilt,
+        Ok((_, Some(false))) => Image::Rebuilt,
+        Ok((Some(elf), _)) => return Image::Elf(Box::new(elf)),
         Err(reason) => Image::Missing(reason),
     };
     // `perf record` keeps a copy of each binary that it saw.

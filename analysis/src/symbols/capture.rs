@@ -217,9 +217,13 @@ impl Capture {
         }
     }
 
+    pub fn is_full(&self) -> bool {
+        self.samples.len().max(self.nodes.len()).max(self.taken.len()).max(self.changes.len()) >= MAX_ITEMS
+    }
+
     /// Refuses an input that has grown past the limit.
     pub fn check_size(&self, path: &Path) -> Result<()> {
-        if self.samples.len().max(self.nodes.len()).max(self.taken.len()).max(self.changes.len()) < MAX_ITEMS {
+        if !self.is_full() {
             return Ok(());
         }
         Err(Error::Refused(format!(

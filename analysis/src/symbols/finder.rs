@@ -139,6 +139,12 @@ impl Finder {
         }
     }
 
+    /// Takes a child that ended before it could be watched to have seen the world as its parent does.
+    pub fn inherit(&mut self, pid: u32, parent: u32) {
+        let folders = self.view(parent).and_then(|view| view.folders.clone());
+        self.views.entry(pid).or_insert(Some(View { folders, pid }));
+    }
+
     /// Holds on to a file that a running process has mapped, in case it is removed or replaced. Says whether it is a
     /// dump that is now held.
     pub fn hold(&mut self, pid: u32, Region { range, file, .. }: &Region) -> bool {
@@ -198,16 +204,19 @@ impl Finder {
         Some(View { folders: Some(Rc::clone(shared)), pid: inner_pid })
     }
 
-    /// The binary that a process mapped, or whatever has its path now, and whether that is known to be another file.
-    pub(super) fn binary(&mut self, pid: u32, file: &MappedFile) -> io::Result<(Contents, bool)> {
+    /// The binary that a process mapped, or whatever has its path now, and whether it is the same if its inode tells.
+    pub(super) fn binary(&mut self, pid: u32, file: &MappedFile) -> io::Result<(Contents, Option<bool>)> {
         if let Some(contents) = self.binaries.remove(file) {
-            return Ok((contents, false));
+            return Ok((contents, Some(true)));
         }
         let opened = open_regular(&self.locate(pid, file.live_path())).or_else(|_| open_regular(file.live_path()))?;
         let now = opened.metadata()?;
-        let moved =
-            matches!(file.identity, Identity::Inode { device, inode } if device == now.dev() && inode != now.ino());
-        Ok((Contents::of(&opened)?, moved || file.live_path() != file.path))
+        let is_same = match file.identity {
+            _ if file.live_path() != file.path => Some(false),
+            Identity::Inode { device, inode } if device == now.dev() => Some(inode == now.ino()),
+            _ => None,
+        };
+        Ok((Contents::of(&opened)?, is_same))
     }
 
     /// Looks for the dump that a process pointed to with `marker`.

@@ -41,10 +41,16 @@ impl Recorded {
         same_build && self.release == running_release()
     }
 
+    /// Whether the recording is known to come from another system.
+    pub fn is_foreign(&self) -> bool {
+        self.release.is_some() && !self.is_running()
+    }
+
     /// The symbols at the addresses that they had, or why there are none.
     pub fn symbols(&self) -> Result<SymbolTable, &'static str> {
-        if !self.is_running() {
-            return Err("this is not known to be the kernel that was recorded; make the report on that machine");
+        let elsewhere = "this is not known to be the kernel that was recorded; make the report on that machine";
+        if self.is_foreign() {
+            return Err(elsewhere);
         }
         let hidden = "/proc/kallsyms hides its addresses; run as root, or set kernel.kptr_restrict to 0";
         let text = fs::read("/proc/kallsyms").map_err(|_| hidden)?;
@@ -53,6 +59,10 @@ impl Recorded {
         let shift = self.anchor.as_ref().and_then(|(anchor, then)| {
             symbols.clone().find(|symbol| symbol.name == anchor).map(|symbol| then.wrapping_sub(symbol.address))
         });
+        // A cut file has lost its description of the kernel, but an unmoved anchor shows that this is the same boot.
+        if self.release.is_none() && shift != Some(0) {
+            return Err(elsewhere);
+        }
         let shift = shift.unwrap_or(0);
         let mut table = SymbolTable::default();
         for symbol in symbols.filter(|symbol| shift == 0 || !symbol.in_module) {

@@ -68,10 +68,13 @@ impl SymbolTable {
     }
 }
 
-/// A Rust or C++ name as its source spells it, without parameters or hashes. Other names pass through.
+/// A Rust or C++ name as its source spells it, without parameters or hashes. Any name loses its symbol version.
 pub(super) fn demangle(name: &[u8]) -> String {
     let name = String::from_utf8_lossy(name);
     let (symbol, suffix) = name.split_at(name.find('@').unwrap_or(name.len()));
+    let is_version =
+        suffix.trim_start_matches('@').starts_with(|c: char| c.is_ascii_uppercase()) && !suffix.contains([' ', ':']);
+    let suffix = if is_version { "" } else { suffix };
     let rust = || rustc_demangle::try_demangle(symbol).ok().map(|name| format!("{name:#}"));
     let cpp = || {
         let options = DemangleOptions::new().no_params().no_return_type();
@@ -79,10 +82,7 @@ pub(super) fn demangle(name: &[u8]) -> String {
     };
     // Without this test, a C function called `f` or `i` would be read as a C++ type.
     let is_mangled = symbol.starts_with("_Z") || symbol.starts_with("_R");
-    match is_mangled.then(|| rust().or_else(cpp)).flatten() {
-        Some(readable) => readable + suffix,
-        None => name.into_owned(),
-    }
+    is_mangled.then(|| rust().or_else(cpp)).flatten().unwrap_or_else(|| symbol.into()) + suffix
 }
 
 #[cfg(test)]
@@ -97,6 +97,7 @@ mod tests {
             ("_RNvCs1234_7mycrate3foo", "mycrate::foo"),
             ("_Znwm@plt", "operator new@plt"),
             ("f", "f"),
+            ("memcpy@@GLIBC_2.14", "memcpy"),
         ] {
             assert_eq!(demangle(mangled.as_bytes()), readable);
         }

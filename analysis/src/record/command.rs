@@ -1,0 +1,226 @@
+//! Works out which runtime a command starts, and adds what makes it name its code.
+//!
+//! The runtime may be the program itself, the program after a wrapper such as `env` or `taskset`, or the interpreter
+//! on a script's `#!` line.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{AccessFlags, access};
+
+use super::Launch;
+use super::runtimes::{Additions, RUNTIMES, Runtime};
+use crate::recording::RuntimeSetup;
+use crate::{Error, Result};
+
+/// Programs that run the rest of their arguments, as the same user and in the same file system.
+const WRAPPERS: [&str; 11] =
+    ["env", "nice", "ionice", "chrt", "taskset", "numactl", "setarch", "stdbuf", "nohup", "time", "timeout"];
+
+/// A command as it will be run.
+#[derive(Clone)]
+pub(super) struct Invocation {
+    pub words: Vec<OsString>,
+    pub environment: BTreeMap<OsString, OsString>,
+    pub folder: PathBuf,
+    /// Which word is the runtime's program.
+    program: usize,
+}
+
+/// A runtime that we have set up.
+pub(super) struct Enabled {
+    pub runtime: &'static Runtime,
+    pub setup: RuntimeSetup,
+    /// The command is not known to start it: the additions wait in the environment in case it does.
+    pub speculative: bool,
+}
+
+impl Invocation {
+    /// Fails if the program cannot be found or run.
+    pub fn new(launch: &Launch) -> Result<Self> {
+        let program = launch.command.first().ok_or_else(|| Error::Refused("there is no command to record".into()))?;
+        let environment = std::env::vars_os().chain(launch.environment.iter().cloned()).collect();
+        let folder = launch.folder.clone().unwrap_or_default();
+        let invocation = Self { words: launch.command.clone(), environment, folder, program: 0 };
+        invocation.find(program).map_err(|cause| Error::Launch { program: program.into(), cause })?;
+        Ok(invocation)
+    }
+
+    /// The file that a shell would run for `program`.
+    pub fn find(&self, program: &OsStr) -> io::Result<PathBuf> {
+        let runnable = |path: PathBuf| {
+            let path = std::path::absolute(self.folder.join(path))?;
+            access(&path, AccessFlags::X_OK)?;
+            if path.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(path) }
+        };
+        if program.as_encoded_bytes().contains(&b'/') {
+            return runnable(program.into());
+        }
+        let folders = self.environment.get(OsStr::new("PATH")).map_or("/usr/bin:/bin".as_ref(), OsString::as_os_str);
+        let found = std::env::split_paths(folders).find_map(|folder| runnable(folder.join(program)).ok());
+        found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "there is no such program on PATH"))
+    }
+
+    /// The file name of the runtime's program.
+    pub fn name(&self) -> &str {
+        file_name(&self.words[self.program])
+    }
+
+    pub fn path(&self) -> Option<PathBuf> {
+        self.find(&self.words[self.program]).ok()
+    }
+
+    pub fn first_argument(&self) -> Option<&str> {
+        self.words.get(self.program + 1)?.to_str()
+    }
+
+    /// Whether the command line or the environment contains `text`.
+    pub fn mentions(&self, text: &str) -> bool {
+        let has = |words: &OsString| words.to_string_lossy().contains(text);
+        has(&self.words.join(" ".as_ref())) || self.environment.iter().any(|(name, value)| has(name) || has(value))
+    }
+
+    /// Makes the command's runtime name its code, or if none is known, those that a script might start.
+    pub fn enable_names(&mut self, stacks: bool) -> Vec<Enabled> {
+        let identified = self.identify();
+        let speculative = identified.is_none();
+        let (explicit, runtimes) = match identified {
+            Some((explicit, runtime)) => (explicit, vec![runtime]),
+            None => (self.clone(), RUNTIMES.iter().filter(|runtime| runtime.through_scripts).collect()),
+        };
+        let wanted =
+            runtimes.into_iter().filter(|runtime| !runtime.own_flags.iter().any(|flag| explicit.mentions(flag)));
+        let enable = |runtime: &'static Runtime| {
+            let additions = (runtime.additions)(&explicit, stacks)?;
+            let effect = additions.effect.map(String::from);
+            let setup = RuntimeSetup { runtime: runtime.name.into(), added: self.add(&explicit, additions), effect };
+            Some(Enabled { runtime, setup, speculative })
+        };
+        wanted.filter_map(enable).collect()
+    }
+
+    /// The runtime, and the same command with the runtime's program spelled out.
+    fn identify(&self) -> Option<(Self, &'static Runtime)> {
+        let mut explicit = self.clone();
+        // A script's interpreter can be `env` in turn.
+        for _ in 0..2 {
+            if WRAPPERS.contains(&explicit.name()) {
+                let is_program = |word: &OsString| !WRAPPERS.contains(&file_name(word)) && self.find(word).is_ok();
+                explicit.program += explicit.words[explicit.program..].iter().position(is_program)?;
+            }
+            if let Some(runtime) = Runtime::of_program(explicit.name()) {
+                return Some((explicit, runtime));
+            }
+            let script = explicit.path()?;
+            let interpreter = interpreter_of(&script)?;
+            if !explicit.words[explicit.program].as_encoded_bytes().contains(&b'/') {
+                explicit.words[explicit.program] = script.into();
+            }
+            explicit.words.splice(explicit.program..explicit.program, interpreter);
+        }
+        None
+    }
+
+    /// Applies additions, and gives them as a user would type them.
+    fn add(&mut self, explicit: &Self, additions: Additions) -> String {
+        let mut typed = Vec::new();
+        for (name, value) in additions.environment {
+            typed.push(if value.contains(' ') { format!("{name}='{value}'") } else { format!("{name}={value}") });
+            // A list of options can be added to. Any other variable that is set is the user's choice.
+            let is_list = value.starts_with(['-', '+']);
+            let present = self.environment.entry(name.into()).or_default();
+            if present.is_empty() {
+                *present = value.into();
+            } else if is_list {
+                *present = [value.as_ref(), present.as_os_str()].join(" ".as_ref());
+            }
+        }
+        if !additions.arguments.is_empty() {
+            let at = explicit.program + 1 + usize::from(additions.subcommand.is_some());
+            self.words.clone_from(&explicit.words);
+            self.words.splice(at..at, additions.arguments.iter().map(OsString::from));
+        }
+        typed.extend(additions.arguments);
+        typed.join(" ")
+    }
+}
+
+fn file_name(word: &OsStr) -> &str {
+    Path::new(word).file_name().and_then(OsStr::to_str).unwrap_or_default()
+}
+
+/// The interpreter on a script's first line and, as the kernel has it, the rest of the line as one argument.
+fn interpreter_of(script: &Path) -> Option<Vec<OsString>> {
+    let mut line = String::new();
+    BufReader::new(File::open(script).ok()?.take(256)).read_line(&mut line).ok()?;
+    let words = line.strip_prefix("#!")?.trim_matches([' ', '\t', '\n']).splitn(2, [' ', '\t']);
+    Some(words.map(|word| word.trim_start().into()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    /// The variables and words of `command` after additions, with stand-ins for the programs on PATH.
+    fn enabled(variables: &[(&str, &str)], command: &str) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let ruby = "#!/bin/sh\necho --yjit-perf";
+        for (name, text) in [("php8.5", ""), ("node", ""), ("env", ""), ("taskset", ""), ("make", ""), ("jitscope", "")]
+            .into_iter()
+            .chain([("tool", "#!env php8.5\n"), ("python3", ""), ("ruby", ruby)])
+        {
+            let path = folder.path().join(name);
+            // Written by another process: a file that any thread of ours has open for writing cannot be run.
+            std::process::Command::new("sh")
+                .args(["-c", "printf %s \"$1\" >\"$0\""])
+                .arg(&path)
+                .arg(text)
+                .status()
+                .unwrap();
+            std::fs::set_permissions(path, PermissionsExt::from_mode(0o700)).unwrap();
+        }
+        let mut environment: BTreeMap<_, _> =
+            variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        environment.insert("PATH".into(), folder.path().into());
+        let words = command.split(' ').map(OsString::from).collect();
+        let mut invocation = Invocation { words, environment, folder: folder.path().into(), program: 0 };
+        invocation.enable_names(true);
+        invocation.environment.remove(OsStr::new("PATH"));
+        let variables =
+            invocation.environment.iter().map(|(name, value)| format!("{}={} ", name.display(), value.display()));
+        variables.chain([invocation.words.join(" ".as_ref()).display().to_string()]).collect()
+    }
+
+    #[test]
+    fn the_runtime_is_found_behind_wrappers_and_scripts() {
+        assert_eq!(
+            enabled(&[], "taskset -c 1 env A=b php8.5 x"),
+            "taskset -c 1 env A=b php8.5 -d opcache.jit_debug=0x30 x"
+        );
+        assert_eq!(enabled(&[], "./tool x"), "env php8.5 -d opcache.jit_debug=0x30 ./tool x");
+        assert_eq!(enabled(&[], "jitscope run x.py"), "jitscope run --jitdump x.py");
+        assert_eq!(enabled(&[], "python3 x.py"), "PYTHONPERFSUPPORT=1 python3 x.py");
+        assert!(enabled(&[], "make php8.5").ends_with("NODE_OPTIONS=--perf-prof --perf-basic-prof make php8.5"));
+    }
+
+    #[test]
+    fn the_users_own_settings_are_kept() {
+        assert_eq!(
+            enabled(&[("NODE_OPTIONS", "-r a")], "node x"),
+            "NODE_OPTIONS=--perf-prof --perf-basic-prof -r a node x"
+        );
+        assert_eq!(enabled(&[], "node --perf-basic-prof x"), "node --perf-basic-prof x");
+    }
+
+    #[test]
+    fn ruby_gets_only_flags_that_it_has_and_its_jit_stays_as_it_was() {
+        assert_eq!(enabled(&[], "ruby --yjit x"), "ruby --yjit-perf --yjit x");
+        assert_eq!(enabled(&[], "ruby x"), "ruby --yjit-perf --yjit-disable x");
+        assert_eq!(enabled(&[], "ruby --zjit x"), "ruby --zjit x");
+    }
+}

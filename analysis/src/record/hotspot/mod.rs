@@ -1,0 +1,54 @@
+//! Gets names out of HotSpot: through our agent in a JVM that we start, and through `jcmd` in one that is running.
+
+// Compiled here only so that it is linted and tested with the rest.
+#[cfg(test)]
+#[allow(unsafe_code)]
+mod agent;
+
+use std::fs;
+use std::hash::BuildHasher;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::sys::statvfs::{FsFlags, statvfs};
+use tempfile::NamedTempFile;
+
+const AGENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent.so"));
+
+/// How long a JVM is given to write its map.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+/// The path of the agent, which is written on first use. `None` if there is nowhere that a JVM could load it from.
+///
+/// It stays in the cache, since a build daemon can outlive the recording and start more JVMs with the same options.
+pub(super) fn agent() -> Option<PathBuf> {
+    let folder = crate::calibration::cache_folder().filter(|_| !AGENT.is_empty())?;
+    fs::create_dir_all(&folder).ok()?;
+    let path = folder.join(format!("hotspot-agent-{:016x}.so", rustc_hash::FxBuildHasher.hash_one(AGENT)));
+    // The JVM splits its options at these characters.
+    let splits = path.to_str()?.contains(|c: char| c.is_whitespace() || matches!(c, '=' | '"' | '\''));
+    if splits || statvfs(&folder).ok()?.flags().contains(FsFlags::ST_NOEXEC) {
+        return None;
+    }
+    if !fs::read(&path).is_ok_and(|present| present == AGENT) {
+        let mut file = NamedTempFile::new_in(&folder).ok()?;
+        file.write_all(AGENT).ok()?;
+        file.persist(&path).ok()?;
+    }
+    Some(path)
+}
+
+/// Asks a running JVM to write the map of its present code, and says whether it did.
+pub(super) fn request_map(pid: u32) -> bool {
+    // Only the user's own `jcmd` is run, never a program that the target chose.
+    let mut jcmd = Command::new("jcmd");
+    jcmd.arg(pid.to_string()).arg("Compiler.perfmap").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let (Ok(mut jcmd), started) = (jcmd.spawn(), Instant::now()) else { return false };
+    while matches!(jcmd.try_wait(), Ok(None)) && started.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    _ = jcmd.kill();
+    jcmd.wait().is_ok_and(|status| status.success())
+}

@@ -1,0 +1,220 @@
+//! One recording in progress: everything that observes the target, from its start to a named [`Recording`].
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::sampler::{Clockwork, Sampler};
+use super::snapshot::Snapshots;
+use super::timer::Timer;
+use super::watch::Watch;
+use super::{Options, Tracing, now};
+use crate::calibration::Calibration;
+use crate::counters::{Counters, Start, Unavailable};
+use crate::import::perf::Decoder;
+use crate::model::{Cpu, Estimate, Grounding, NativeSpeed};
+use crate::recording::{Doubt, EventId, Machine, Source, Table};
+use crate::symbols::{self, Capture, ChangeKind};
+use crate::trace::{self, Window};
+use crate::{Error, Recording, Result};
+
+/// Where samples and mappings come from.
+enum Observer {
+    Kernel(Sampler),
+    /// `perf_event_open` is forbidden. There is no timer while the tracer is attached, as both need `ptrace`.
+    Proc(Option<Timer>),
+}
+
+pub(super) struct Session {
+    pid: u32,
+    decoder: Decoder,
+    observer: Observer,
+    snapshots: Snapshots,
+    counters: Option<Counters>,
+    tracer: Option<trace::Capture>,
+    watch: Watch,
+    started: u64,
+    last_tick: u64,
+}
+
+impl Session {
+    /// Starts to observe a process that is running, or one that is held before `exec`.
+    pub fn start(pid: u32, start: Start, options: &Options, watch: Watch) -> Result<Self> {
+        let (mut decoder, mut snapshots, started) = (Decoder::default(), Snapshots::default(), now());
+        let exact = options.tracing == Tracing::Exact;
+        let threads: Vec<_> = match start {
+            Start::Now => snapshots.take(pid, 0, &mut decoder.capture).iter().map(|task| task.tid).collect(),
+            Start::OnExec => vec![pid],
+        };
+        let clockwork = if exact { Clockwork::Silent } else { Clockwork::Samples(options.frequency) };
+        let mut sampler = Sampler::open(&threads, start, clockwork, &mut decoder);
+        if let (Ok(sampler), Start::Now) = (&mut sampler, start) {
+            catch_up(pid, threads.iter().copied().collect(), sampler, &mut snapshots, &mut decoder)?;
+        }
+        let counters = (!exact).then(|| Counters::open(&threads, start));
+
+        let mut tracer = None;
+        if options.tracing != Tracing::Off {
+            let target = if start == Start::Now { trace::Target::Running(pid) } else { trace::Target::Held(pid) };
+            match trace::Capture::start(target, &trace::Options { exact, ..options.trace.clone() }) {
+                Ok(capture) => tracer = Some(capture),
+                // Without the tracer, an exact recording would hold nothing.
+                Err(error) if exact => {
+                    return Err(Error::Refused(format!("{error}; without --exact, samples are taken instead")));
+                }
+                Err(error) => decoder.capture.recording.doubts.push(Doubt::NotTraced { reason: error.to_string() }),
+            }
+        }
+
+        let observer = sampler.map(Observer::Kernel).unwrap_or_else(|error| {
+            let (capture, reason) = (&mut decoder.capture, Unavailable::from(error).to_string());
+            let child = (start == Start::OnExec).then_some(pid);
+            let timer = tracer.is_none().then(|| Timer::new(child, capture));
+            capture.recording.doubts.extend(match &timer {
+                Some(_) => Some(Doubt::TimerFallback { reason }),
+                None => (!exact)
+                    .then(|| Doubt::NoSamples { reason: format!("{reason}; or pass --no-trace to sample by a timer") }),
+            });
+            Observer::Proc(timer)
+        });
+        Ok(Self { pid, decoder, observer, snapshots, counters, tracer, watch, started, last_tick: started })
+    }
+
+    /// Takes in what has happened since the last call.
+    pub fn tick(&mut self) {
+        let previous = std::mem::replace(&mut self.last_tick, now());
+        match &mut self.observer {
+            Observer::Kernel(sampler) => sampler.drain(&mut self.decoder),
+            Observer::Proc(timer) => {
+                // What is new now may have been there since just after the previous look.
+                let tasks = self.snapshots.take_family(self.pid, previous, &mut self.decoder.capture);
+                if let Some(timer) = timer {
+                    timer.tick(tasks, self.last_tick - previous, &mut self.decoder.capture);
+                }
+            }
+        }
+        self.watch.update(&mut self.decoder.capture.changes);
+    }
+
+    /// Whether the recording has grown as large as one may be.
+    pub fn is_full(&self) -> bool {
+        self.decoder.capture.is_full()
+    }
+
+    /// Lets the target go, if it is still running, and names all that was seen.
+    pub fn finish(
+        mut self,
+        source: Source,
+        calibration: Option<Calibration>,
+        notify: &mut dyn FnMut(&str),
+    ) -> Result<Recording> {
+        let captured = self.tracer.take().map(trace::Capture::finish);
+        self.tick();
+        let Self { mut decoder, observer, counters, mut watch, started, last_tick, .. } = self;
+        let frequency = match observer {
+            Observer::Kernel(sampler) => sampler.frequency(),
+            Observer::Proc(timer) => {
+                timer.into_iter().for_each(|timer| timer.finish(&mut decoder.capture));
+                None
+            }
+        };
+        let mut capture = decoder.finish();
+        capture.monotonic = true;
+        let recording = &mut capture.recording;
+        (recording.source, recording.machine, recording.span) = (source, this_machine(), started..last_tick.max(now()));
+        recording.counters = counters.map(|mut counters| counters.read()).unwrap_or_default();
+        match captured {
+            Some(Ok(trace::Captured { trace, warnings })) => {
+                recording.doubts.extend(warnings.into_iter().map(Doubt::Other));
+                (recording.trace, recording.calibration) = (Some(trace), calibration);
+            }
+            Some(Err(error)) => recording.doubts.push(Doubt::NotTraced { reason: error.to_string() }),
+            None => {}
+        }
+        drop_disturbed(&mut capture);
+        watch.request_maps(notify);
+
+        let mut recording = symbols::resolve(capture, &mut watch.finder, false)?;
+        watch.explain(&mut recording, notify);
+        recording.native_speed = frequency.and_then(|frequency| native_speed(&recording, frequency));
+        if recording.trace.as_ref().is_some_and(|trace| trace.exact.is_some()) {
+            recording.events = Table::default();
+        }
+        Ok(recording)
+    }
+}
+
+/// Covers the threads and mappings that appeared while the sampler was being opened on `threads`.
+fn catch_up(
+    pid: u32,
+    mut threads: FxHashSet<u32>,
+    sampler: &mut Sampler,
+    snapshots: &mut Snapshots,
+    decoder: &mut Decoder,
+) -> Result<()> {
+    let tasks = snapshots.take(pid, 0, &mut decoder.capture);
+    // A thread that a sampled one started has inherited its events, and must not get them twice.
+    sampler.drain(decoder);
+    threads.extend(decoder.capture.changes.iter().filter_map(|change| match change.kind {
+        ChangeKind::Fork { tid, .. } => Some(tid),
+        _ => None,
+    }));
+    let mut missed = tasks.iter().filter(|task| !threads.contains(&task.tid));
+    missed.try_for_each(|task| sampler.add_thread(task.tid, decoder)).map_err(Error::system("sample a new thread"))
+}
+
+fn this_machine() -> Machine {
+    Machine {
+        architecture: Some(std::env::consts::ARCH.into()),
+        kernel: symbols::running_release(),
+        cpu: Some(Cpu::host().brand),
+    }
+}
+
+/// Stretches of time, sorted and joined where they overlap.
+#[derive(Default)]
+struct Times(Vec<Range<u64>>);
+
+impl Times {
+    fn of<'a>(windows: impl IntoIterator<Item = &'a Window>) -> Self {
+        let mut times: Vec<_> = windows.into_iter().map(|window| window.time.clone()).collect();
+        times.sort_by_key(|time| time.start);
+        times.dedup_by(|next, kept| {
+            let overlaps = next.start <= kept.end;
+            kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+            overlaps
+        });
+        Self(times)
+    }
+
+    fn contains(&self, time: u64) -> bool {
+        self.0[..self.0.partition_point(|range| range.start <= time)].last().is_some_and(|range| time < range.end)
+    }
+}
+
+/// Drops the samples that were taken while their thread ran under the tracer.
+fn drop_disturbed(capture: &mut Capture) {
+    let mut windows = FxHashMap::<u32, Vec<&Window>>::default();
+    for window in capture.recording.trace.iter().flat_map(|trace| &trace.disturbed) {
+        windows.entry(window.tid).or_default().push(window);
+    }
+    let times: FxHashMap<_, _> = windows.into_iter().map(|(tid, windows)| (tid, Times::of(windows))).collect();
+    capture.samples.retain(|sample| !times.get(&sample.tid).is_some_and(|times| times.contains(sample.time)));
+}
+
+/// User time for each counted instruction. The counters pause for all threads while any is traced, so the time is
+/// that of the samples outside those stretches.
+fn native_speed(recording: &Recording, frequency: u32) -> Option<NativeSpeed> {
+    /// Fewer samples than this say too little about time.
+    const FEWEST: usize = 50;
+    let instructions = recording.counters.instructions().filter(|&count| count > 0)? as f64;
+    let paused = Times::of(&recording.trace.as_ref()?.disturbed);
+    let in_user_mode =
+        |sample| recording.functions[recording.leaf(sample).function].kind != crate::recording::Kind::Kernel;
+    let timed = recording.samples.iter().filter(|sample| sample.event == EventId(0) && !paused.contains(sample.time));
+    let samples = Some(timed.filter(|sample| in_user_mode(sample)).count()).filter(|&count| count >= FEWEST)? as f64;
+    let value = samples * 1e9 / f64::from(frequency) / instructions;
+    let margin = value * 2.0 / samples.sqrt();
+    let ns_per_instruction = Estimate { value, low: value - margin, high: value + margin };
+    Some(NativeSpeed { ns_per_instruction, source: Grounding::InstructionCounter })
+}

@@ -1,0 +1,214 @@
+//! Follows the target's processes as they appear: holds on to their files, notes their runtimes, and removes the
+//! files that they wrote only because we asked.
+//!
+//! A dump is unlinked as soon as we hold it open, so it does not sit in the working folder while the program runs,
+//! and is gone even if we are killed.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use jitscope_dump::perf_map;
+use rustc_hash::FxHashMap;
+
+use super::command::Enabled;
+use super::hotspot;
+use super::runtimes::{HOTSPOT, NODE, Runtime};
+use crate::Recording;
+use crate::recording::Doubt;
+use crate::symbols::{Change, ChangeKind, Finder};
+
+/// File times come from a coarse clock.
+const CLOCK_SLACK: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+struct Watched {
+    runtimes: Vec<&'static Runtime>,
+    /// Its command lines, as far as we were in time to read them.
+    command: String,
+    /// The dumps that it mapped.
+    dumps: Vec<PathBuf>,
+    /// We asked it for a map, and there was none before.
+    map_requested: bool,
+}
+
+pub(super) struct Watch {
+    pub finder: Finder,
+    enabled: Vec<Enabled>,
+    /// When the command was started, if we started it.
+    launched: Option<SystemTime>,
+    processes: FxHashMap<u32, Watched>,
+    /// How many of the capture's changes have been seen.
+    seen: usize,
+}
+
+impl Watched {
+    fn is(&self, name: &str) -> bool {
+        self.runtimes.iter().any(|runtime| runtime.name == name)
+    }
+
+    /// Whether its side files are our doing: every runtime in it is one that we set up and the user did not.
+    fn is_ours(&self, enabled: &[Enabled]) -> bool {
+        let is_ours = |runtime: &&Runtime| {
+            enabled.iter().any(|enabled| enabled.runtime.name == runtime.name)
+                && !runtime.own_flags.iter().any(|flag| self.command.contains(flag))
+        };
+        !self.runtimes.is_empty() && self.runtimes.iter().all(is_ours)
+    }
+}
+
+impl Watch {
+    pub fn of_launch(pid: u32, command: &[String], enabled: Vec<Enabled>) -> Self {
+        let launched = SystemTime::now().checked_sub(CLOCK_SLACK);
+        let processes = FxHashMap::from_iter([(pid, Watched { command: command.join(" "), ..Watched::default() })]);
+        Self { finder: Finder::live(launched), enabled, launched, processes, seen: 0 }
+    }
+
+    pub fn of_running() -> Self {
+        Self {
+            finder: Finder::live(None),
+            enabled: Vec::new(),
+            launched: None,
+            processes: FxHashMap::default(),
+            seen: 0,
+        }
+    }
+
+    /// Takes in the changes that are new since the last call.
+    pub fn update(&mut self, changes: &mut [Change]) {
+        let first_new = std::mem::replace(&mut self.seen, changes.len());
+        let new = &mut changes[first_new..];
+        new.sort_by_key(|change| change.time);
+        for &Change { pid, ref kind, .. } in &*new {
+            let is_new = !self.processes.contains_key(&pid);
+            if is_new || matches!(kind, ChangeKind::Name { exec: true, .. }) {
+                self.finder.watch(pid);
+            }
+            match kind {
+                &ChangeKind::Fork { parent, .. } if parent != pid => {
+                    self.finder.inherit(pid, parent);
+                    let copy = self.processes.get(&parent).map(|parent| Watched {
+                        runtimes: parent.runtimes.clone(),
+                        command: parent.command.clone(),
+                        ..Watched::default()
+                    });
+                    self.processes.entry(pid).or_insert(copy.unwrap_or_default());
+                }
+                ChangeKind::Name { exec: true, .. } => {
+                    // Arguments that we added are no sign of the user's wishes.
+                    let added = self.enabled.iter().map(|enabled| &enabled.setup.added);
+                    let line = added.fold(command_line(pid).join(" "), |line, added| line.replacen(added, "", 1));
+                    let process = self.processes.entry(pid).or_default();
+                    process.runtimes.clear();
+                    process.command += &line;
+                }
+                ChangeKind::Map(region) => {
+                    let held = self.finder.hold(pid, region);
+                    let (process, path) = (self.processes.entry(pid).or_default(), region.file.live_path());
+                    let runtime = path.file_name().and_then(|name| Runtime::of_image(name.to_str()?));
+                    process.runtimes.extend(runtime.filter(|runtime| !process.is(runtime.name)));
+                    if region.file.is_dump() {
+                        process.dumps.push(path.into());
+                        if held && process.is_ours(&self.enabled) {
+                            remove_dump(&mut self.finder, pid, process, path);
+                        }
+                    }
+                }
+                _ => _ = self.processes.entry(pid).or_default(),
+            }
+        }
+    }
+
+    /// Asks each JVM that names no code, and is still running, for its map.
+    pub fn request_maps(&mut self, notify: &mut dyn FnMut(&str)) {
+        for (&pid, process) in
+            self.processes.iter_mut().filter(|(_, process)| process.is(HOTSPOT) && process.dumps.is_empty())
+        {
+            // `jcmd` sends a signal, so the pid must still be a JVM's.
+            if fs::read(format!("/proc/{pid}/maps"))
+                .is_ok_and(|maps| memchr::memmem::find(&maps, b"/libjvm.so").is_some())
+            {
+                let existed = map_path(&mut self.finder, pid).exists();
+                notify(&format!(
+                    "HotSpot: running `jcmd {pid} Compiler.perfmap`, which names the code that is alive now"
+                ));
+                process.map_requested = hotspot::request_map(pid) && !existed;
+            }
+        }
+    }
+
+    /// Records which runtimes were set up, and for those that named nothing, how to make them.
+    pub fn explain(&self, recording: &mut Recording, notify: &mut dyn FnMut(&str)) {
+        for Enabled { runtime, setup, speculative } in &self.enabled {
+            let ran = self.processes.values().any(|process| process.is(runtime.name));
+            if *speculative && ran {
+                notify(&setup.to_string());
+            }
+            recording.setup.extend((ran || !speculative).then(|| setup.clone()));
+        }
+        for doubt in std::mem::take(&mut recording.doubts) {
+            let runtime = match doubt {
+                Doubt::NoSideFiles { pid, .. } | Doubt::StaleSideFile { pid, .. } => {
+                    self.processes.get(&pid).and_then(|process| process.runtimes.last())
+                }
+                _ => None,
+            };
+            let advice =
+                runtime.map(|runtime| Doubt::Runtime { runtime: runtime.name.into(), advice: runtime.advice.into() });
+            // The runtime's own advice says more than where we looked.
+            let doubt = if matches!(doubt, Doubt::NoSideFiles { .. }) && advice.is_some() { None } else { Some(doubt) };
+            recording.doubts.extend(doubt);
+            recording.doubts.extend(advice.filter(|advice| !recording.doubts.contains(advice)));
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        for (&pid, process) in &self.processes {
+            let is_ours = process.is_ours(&self.enabled);
+            let map = (is_ours || process.map_requested).then(|| map_path(&mut self.finder, pid));
+            if let Some(map) =
+                map.filter(|map| fs::symlink_metadata(map).and_then(|file| file.modified()).ok() >= self.launched)
+            {
+                _ = fs::remove_file(&map);
+                // .NET writes a list of its assemblies too.
+                _ = fs::remove_file(map.with_file_name(format!("perfinfo-{}.map", self.finder.inner_pid(pid))));
+            }
+            for path in process.dumps.iter().filter(|_| is_ours) {
+                remove_dump(&mut self.finder, pid, process, path);
+            }
+        }
+    }
+}
+
+fn map_path(finder: &mut Finder, pid: u32) -> PathBuf {
+    let inner = perf_map::path_for(finder.inner_pid(pid));
+    finder.locate(pid, &inner)
+}
+
+/// Removes a dump, and the logs that V8 opens beside it for each of its isolates.
+fn remove_dump(finder: &mut Finder, pid: u32, process: &Watched, dump: &Path) {
+    let dump = finder.locate(pid, dump);
+    _ = fs::remove_file(&dump);
+    let wants_logs = process.command.contains("--prof") || process.command.contains("--log");
+    let Some(folder) = dump.parent().filter(|_| process.is(NODE) && !wants_logs) else { return };
+    let Some(writer) = dump.file_name().and_then(|name| jitscope_dump::jitdump::pid_in_file_name(name.to_str()?))
+    else {
+        return;
+    };
+    let ending = format!("-{writer}-v8.log");
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if name.as_bytes().starts_with(b"isolate-") && name.as_bytes().ends_with(ending.as_bytes()) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// The arguments of a running process.
+pub(super) fn command_line(pid: u32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
+}
