@@ -39,7 +39,7 @@ impl Args {
         if self.json {
             output::print(|out| json::doctor(&checks, calibration.as_ref(), out))?;
         } else {
-            output::show(&pages::doctor(&checks, calibration.as_ref()))?;
+            output::show(&pages::doctor(&checks, calibration.as_ref().filter(|_| self.calibrate)))?;
         }
         Ok(ExitCode::SUCCESS)
     }

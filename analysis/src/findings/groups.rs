@@ -66,6 +66,8 @@ pub struct Class {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Focus {
     pub top_share: f64,
+    /// The top one is no function, but the stand-in for code that has no names.
+    pub top_is_unnamed: bool,
     /// How many functions it takes to make up half.
     pub functions_for_half: usize,
     /// False if tuning single functions cannot gain much.
@@ -170,7 +172,12 @@ impl Focus {
             covered < 0.5
         });
         let functions_for_half = below_half.count() + 1;
-        Some(Self { top_share, functions_for_half, concentrated: top_share >= 0.1 || functions_for_half <= 10 })
+        Some(Self {
+            top_share,
+            top_is_unnamed: functions[0].bytes.is_none(),
+            functions_for_half,
+            concentrated: top_share >= 0.1 || functions_for_half <= 10,
+        })
     }
 }
 

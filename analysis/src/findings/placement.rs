@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::HeatMap;
 use crate::Recording;
 use crate::model::{HUGE_PAGE, PAGE};
-use crate::recording::{Kind, ProcessId};
+use crate::recording::{Kind, ProcessId, Tier};
 
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Placement {
@@ -27,7 +29,12 @@ pub struct Placement {
 
 impl Placement {
     pub(super) fn of(recording: &Recording) -> Option<Self> {
-        let generated = || recording.code.iter().filter(|code| recording.functions[code.function].kind == Kind::Jit);
+        let generated = || {
+            recording
+                .code
+                .iter()
+                .filter(|code| recording.functions[code.function].kind == Kind::Jit && code.tier != Tier::Bytecode)
+        };
         let mut live: Vec<(Option<ProcessId>, Range<u64>)> =
             generated().filter(|code| code.replaced.is_none()).map(|code| (code.process, code.range())).collect();
         live.sort_unstable_by_key(|(process, range)| (*process, range.start));
@@ -38,7 +45,7 @@ impl Placement {
         let (live_bytes, pages) = (sum(&bytes), sum(&pages));
         Some(Self {
             map: HeatMap::of_fill(processes.iter().max_by_key(|ranges| bytes(ranges))?),
-            functions: recording.functions.iter().filter(|function| function.kind == Kind::Jit).count() as u64,
+            functions: generated().map(|code| code.function).collect::<FxHashSet<_>>().len() as u64,
             versions: generated().count() as u64,
             emitted_bytes: generated().map(|code| code.size).fold(0, u64::saturating_add),
             live_bytes,

@@ -6,6 +6,7 @@ use jitscope_analysis::doctor::{Check, Status};
 use crate::document::{Document, Section, Table, Tone};
 use crate::units;
 
+/// Lists the costs too, if given a calibration.
 pub fn doctor(checks: &[Check], calibration: Option<&Calibration>) -> Document {
     let mut abilities = Section::new("Abilities", "");
     for check in checks {

@@ -34,8 +34,10 @@ fn doubts(doubts: &[String]) -> Option<Section> {
     let mut section = Section::new("Doubts", "");
     for doubt in doubts {
         // A doubt is a problem, a semicolon and a fix.
-        let (problem, fix) = doubt.split_once("; ").unwrap_or((doubt, ""));
-        section.advice(format!("{problem}{}", if fix.is_empty() { "" } else { ";" }), Tone::Bad, fix);
+        match doubt.split_once("; ") {
+            Some((problem, fix)) => section.advice(problem, Tone::Bad, format!("→ {fix}")),
+            None => section.advice(doubt, Tone::Bad, ""),
+        }
     }
     (!doubts.is_empty()).then_some(section)
 }

@@ -82,7 +82,8 @@ fn subtitle(findings: &Findings) -> String {
 pub(crate) fn time_column<'a>(findings: &Findings<'a>) -> Option<(&'static str, String)> {
     let event = &findings.recording.events[findings.main_event?];
     Some(match event.unit {
-        Unit::Nanoseconds | Unit::Cycles => ("time", "time measured".to_owned()),
+        Unit::Nanoseconds | Unit::Cycles if findings.other_events.is_empty() => ("time", "time measured".to_owned()),
+        Unit::Nanoseconds | Unit::Cycles => ("time", format!("time measured by {}", event.name)),
         Unit::Count => ("events", format!("{} measured", event.name)),
     })
 }
@@ -229,13 +230,16 @@ fn functions(findings: &Findings, top: usize) -> Section {
     let ran = findings.total.ran();
     let mut section =
         Section::new(if ran { "Functions" } else { "Largest functions" }, if ran { "versions merged" } else { "" });
-    if let Some(Focus { top_share, functions_for_half, concentrated }) = findings.focus {
+    if let Some(Focus { top_share, top_is_unnamed, functions_for_half, concentrated }) = findings.focus {
         let what = match time_column(findings) {
             Some((time, _)) if findings.total.stall_share(&findings.total).is_none() => time,
             _ => "stalls",
         };
         let many = units::plural(functions_for_half as u64, "function");
         section.text(match (concentrated, functions_for_half) {
+            (true, _) if top_is_unnamed => {
+                format!("Code without names has {} of the {what}.", whole_percent(top_share))
+            }
             (true, 1) => format!("One function has {} of the {what}.", whole_percent(top_share)),
             (true, _) => {
                 format!("The first has {} of the {what}, and the top {many} have half.", whole_percent(top_share))
