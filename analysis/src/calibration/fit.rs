@@ -12,7 +12,7 @@ type Vector = [f64; COUNT];
 /// Relative errors beyond this count for less and less.
 const OUTLIER: f64 = 0.15;
 /// Moving a cost by a factor of e weighs as much as this relative error in one probe.
-const PULL: f64 = 0.06;
+const PULL: f64 = 0.15;
 const ROUNDS: usize = 12;
 /// The step of the numerical derivative: wide, since the model is only piecewise smooth.
 const NUDGE: f64 = 0.05;
@@ -60,4 +60,29 @@ fn solve(matrix: &[Vector; COUNT], ridge: f64, target: &Vector) -> Vector {
         x[i] += (target[i] - row - ridge * x[i]) / (matrix[i][i] + ridge);
     }
     x
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Cpu;
+
+    #[test]
+    fn recovers_known_costs_despite_disturbed_probes() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let guess = Costs::guessed(&Cpu::from_table(6, 0x55), 0.3);
+        let truth = guess.to_array().map(|cost| cost * (0.5 + 1.5 * rng.f64()));
+        // Each probe is ruled by one cost, with a little of another.
+        let time = |costs: &Vector, probe: usize| {
+            let (main, other) = (probe % COUNT, probe / 3 % COUNT);
+            costs[main] / truth[main] + 0.2 * costs[other] / truth[other]
+        };
+        let measured = |probe| time(&truth, probe) * if probe % 11 == 0 { 2.0 } else { 1.0 };
+        let errors = |costs: &Costs| {
+            (0..4 * COUNT).map(|probe| (time(&costs.to_array(), probe) / measured(probe)).ln()).collect()
+        };
+        for (fitted, truth) in fit(&guess, errors).to_array().into_iter().zip(truth) {
+            assert!((fitted / truth - 1.0).abs() < 0.05, "{fitted} against {truth}");
+        }
+    }
 }

@@ -24,7 +24,7 @@ pub struct Loaded {
     /// The address of the loop, and then of each function.
     entries: Vec<usize>,
     /// One cycle of addresses of its own elements, in random order. Empty unless the program chases it.
-    _ring: Vec<usize>,
+    ring: Vec<usize>,
     chain: usize,
     calls_per_round: u32,
     rng: fastrand::Rng,
@@ -52,7 +52,7 @@ impl Loaded {
             entries: program.entries.iter().map(|&offset| code.as_ptr() as usize + start + offset as usize).collect(),
             _code: code,
             chain: ring.first().copied().unwrap_or(1),
-            _ring: ring,
+            ring,
             calls_per_round: if recipe.dispatch == Dispatch::Random { 1 } else { recipe.functions },
             rng,
         })
@@ -64,6 +64,8 @@ impl Loaded {
         // SAFETY: the address is the generated loop's, which follows this signature and the System V convention.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(self.entries[0]) };
         let (random, table) = (self.rng.u64(..) | 1, self.entries[1..].as_ptr());
+        // Every run is to find the ring in the same caches, whatever ran before it.
+        std::hint::black_box(self.ring.iter().max());
         let start = cpu_time();
         // SAFETY: the code is mapped while `self` lives. It reads only the table, which has a row for each function,
         // and the ring, into which `chain` points if the code chases it. It writes only scratch registers and its own

@@ -98,13 +98,14 @@ pub(super) fn recipes(cpu: &Cpu) -> Vec<Recipe> {
     let chained = Recipe { work: Work::Multiply(0.15), ..guarded };
     let tiny = Recipe { blocks: 2, instructions: 6, guards: 0.5, ..plain };
     let kinds = [
-        (&Recipe { instructions: 24, ..plain }, &[Lazy, Random][..]),
+        (&Recipe { blocks: 4, instructions: 20, ..plain }, &[Lazy, Random][..]),
         (&Recipe { blocks: 16, instructions: 8, guards: 0.5, ..plain }, &[Lazy, HotCold, Paged]),
         (&guarded, &[Lazy, HotCold, Random]),
         (&flipping, &[Lazy, HotCold, Random]),
         (&scattered, &[Lazy, HotCold, Paged]),
         (&chained, &[Lazy, Random]),
         (&Recipe { work: Work::Multiply(0.15), ..flipping }, &[Lazy]),
+        (&Recipe { blocks: 5, instructions: 8, guards: 0.4, ..plain }, &[Lazy, Paged]),
         (&tiny, &[HotCold, Paged]),
         (&Recipe { dispatch: Dispatch::Indirect, ..tiny }, &[Lazy]),
         (&Recipe { dispatch: Dispatch::Random, ..tiny }, &[HotCold]),

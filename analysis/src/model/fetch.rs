@@ -205,9 +205,7 @@ impl<'a> Fetcher<'a> {
             (true, true) => Source::L1i,
             (false, true) => {
                 let same_set = (line ^ std::mem::replace(&mut self.last_fill, line)) & (self.l1i_sets - 1) == 0;
-                // L2 is indexed by physical address, which scatters pages over its sets.
-                let physical = scatter(line / (PAGE / LINE)) << 6 | (line % (PAGE / LINE));
-                match (self.l2.access(physical), ahead) {
+                match (self.l2.access(l2_key(line)), ahead) {
                     (true, true) => Source::L2Ahead,
                     (true, false) if same_set => Source::L2SameSet,
                     (true, false) => Source::L2,
@@ -249,6 +247,14 @@ impl<'a> Fetcher<'a> {
             _ => Steer::Direct,
         }
     }
+}
+
+/// L2 is indexed by an unpublished hash of the physical address. Scattering pages over the sets, and swapping the halves
+/// of every other one, matches timings of page-aligned code better than no hash or a perfect one.
+fn l2_key(line: u64) -> u64 {
+    const LINES: u64 = PAGE / LINE;
+    let frame = scatter(line / LINES);
+    frame.wrapping_mul(LINES) | ((line % LINES) ^ ((frame >> 20 & 1) * LINES / 2))
 }
 
 /// Gives a key whose low bits depend on all of the number's.
