@@ -1,143 +1,104 @@
-//! The builtin types and functions, and the library. (Signatures for now: the bodies follow.)
+//! The builtin types and functions, and the library.
 //!
-//! The entry points take operands that are not instances. `None` says that the type has no such operation.
-#![allow(unused_variables, clippy::todo)]
+//! The operators' entry points take a receiver that is not an instance, and give `None` if its type has no such
+//! operation. Methods check and unwrap their own receivers. No size that a program asks for is allocated unchecked.
 
-use dashu_int::IBig;
+mod bytes;
+mod classes;
+mod collection;
+mod file;
+mod functions;
+mod hash;
+mod iterators;
+mod modules;
+mod native;
+mod number;
+mod operators;
+mod repr;
+mod text;
 
-use crate::bytecode::{BinaryOp, CompareOp, UnaryOp};
-use crate::heap::{Gc, trace_fields};
-use crate::object::{BigInt, Kind, Module, Str};
+use std::cell::RefCell;
+use std::rc::Weak;
+
+pub use classes::{install, special_methods};
+pub use collection::items::{delete_item, get_item, set_item};
+pub use file::install_streams;
+pub use iterators::{is_iterator, iterate, next};
+pub use modules::{is_missing, native_module, source};
+pub use number::unary;
+pub use operators::{binary, compare, contains, equal, in_place, length, sequence_fallback, truth};
+pub use text::codec::Codec;
+
+use crate::heap::{Gc, MAX_OBJECT_BYTES, Trace, Tracer};
+use crate::object::{Str, Stream, Variable};
+use crate::runtime::Exception;
 use crate::value::Value;
-use crate::vm::{PyResult, Vm};
+use crate::vm::{PyResult, Raised, Vm};
 
-/// What the builtins keep in the VM, as `vm.builtins`.
-#[derive(Default)]
-pub struct State {}
-trace_fields!(State);
-
-pub fn binary(vm: &mut Vm, op: BinaryOp, left: Value, right: Value) -> PyResult<Option<Value>> {
-    todo!()
-}
-/// Only what changes `left` in place; on `None`, go on to `binary`.
-pub fn in_place(vm: &mut Vm, op: BinaryOp, left: Value, right: Value) -> PyResult<Option<Value>> {
-    todo!()
-}
-pub fn unary(vm: &mut Vm, op: UnaryOp, value: Value) -> PyResult<Option<Value>> {
-    todo!()
-}
-pub fn compare(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResult<Option<Value>> {
-    todo!()
-}
-/// Identity or `==`, as containers compare their items.
-pub fn equal(vm: &mut Vm, left: Value, right: Value) -> PyResult<bool> {
-    todo!()
-}
-pub fn truth(value: Value) -> bool {
-    todo!()
-}
-pub fn length(vm: &mut Vm, value: Value) -> PyResult<Option<usize>> {
-    todo!()
-}
-pub fn contains(vm: &mut Vm, container: Value, item: Value) -> PyResult<Option<bool>> {
-    todo!()
-}
-pub fn get_item(vm: &mut Vm, container: Value, key: Value) -> PyResult<Option<Value>> {
-    todo!()
-}
-pub fn set_item(vm: &mut Vm, container: Value, key: Value, value: Value) -> PyResult<Option<()>> {
-    todo!()
-}
-pub fn delete_item(vm: &mut Vm, container: Value, key: Value) -> PyResult<Option<()>> {
-    todo!()
-}
-/// An iterator; one of ours gives itself.
-pub fn iterate(vm: &mut Vm, iterable: Value) -> PyResult<Option<Value>> {
-    todo!()
-}
-pub fn is_iterator(kind: Kind) -> bool {
-    todo!()
-}
-/// The next item of one of our iterators; `None` once it is exhausted.
-pub fn next(vm: &mut Vm, iterator: Value) -> PyResult<Option<Value>> {
-    todo!()
+/// What the builtins keep in the VM.
+pub struct State {
+    /// The strs of one ASCII character. They are pinned, and never change once the builtins are installed.
+    pub ascii: [Value; 128],
+    /// Empty buffers for building text.
+    scratch: Vec<String>,
+    /// Offsets into the strs with wide characters that were indexed last, the latest first.
+    landmarks: Vec<(Gc<Str>, Vec<u32>)>,
+    /// The containers whose `repr` is being written.
+    being_shown: Vec<Value>,
+    max_str_digits: usize,
+    /// The files of the standard streams, and the variables of `sys` that may name others.
+    standard: [Value; 3],
+    redirections: [Option<Gc<Variable>>; 3],
+    streams: Vec<Weak<RefCell<Stream>>>,
 }
 
-/// The special methods that a builtin class gets as wrappers around the entry points above, separated by spaces.
-pub fn special_methods(class_name: &str) -> &'static str {
-    ""
-}
-/// Whether CPython's builtin class or library module of this name has an attribute that ours may lack.
-pub fn is_missing(owner: &str, attribute: &str) -> bool {
-    false
+impl Default for State {
+    fn default() -> Self {
+        Self {
+            ascii: [Value::UNDEFINED; 128],
+            scratch: Vec::new(),
+            landmarks: Vec::new(),
+            being_shown: Vec::new(),
+            max_str_digits: number::digits::DEFAULT_MAX_DIGITS,
+            standard: [Value::NONE; 3],
+            redirections: [None; 3],
+            streams: Vec::new(),
+        }
+    }
 }
 
-/// Gives the builtin classes their methods, and the `builtins` module its classes and functions.
-pub fn install(vm: &mut Vm, builtins: Gc<Module>) {}
-/// Gives `sys` its `stdin`, `stdout` and `stderr`.
-pub fn install_streams(vm: &mut Vm, sys: Gc<Module>) {}
-/// What fills in the module of this name, if it is written in Rust.
-pub fn native_module(name: &str) -> Option<fn(&mut Vm, Gc<Module>)> {
-    None
-}
-/// The source of an embedded module such as `os.path`, and whether it is a package.
-pub fn source(name: &str) -> Option<(&'static str, bool)> {
-    None
+impl Trace for State {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.landmarks.iter().for_each(|(text, _)| text.trace(tracer));
+        self.being_shown.trace(tracer);
+        self.standard.trace(tracer);
+        self.redirections.trace(tracer);
+    }
 }
 
 impl Vm {
-    pub fn string(&mut self, text: &str) -> Value {
-        Str::new(&mut self.heap, text).into()
+    #[cold]
+    fn out_of_memory(&mut self) -> Raised {
+        self.error_with(Exception::MemoryError, &[])
     }
-    pub fn int(&mut self, int: i64) -> Value {
-        self.big_int(int.into())
+
+    /// Raises `MemoryError` unless one object can hold this many items.
+    #[inline]
+    fn check_size(&mut self, items: usize, item_bytes: usize) -> PyResult<()> {
+        if items > MAX_OBJECT_BYTES / item_bytes { Err(self.out_of_memory()) } else { Ok(()) }
     }
-    /// The int in its one proper form: small if it fits.
-    pub fn big_int(&mut self, int: IBig) -> Value {
-        i64::try_from(&int).ok().and_then(Value::small_int).unwrap_or_else(|| self.heap.alloc(BigInt(int)).into())
+
+    /// Raises `MemoryError` unless a str can hold this many bytes.
+    #[inline]
+    fn check_text_size(&mut self, bytes: usize) -> PyResult<()> {
+        if bytes > Str::MAX_BYTES { Err(self.out_of_memory()) } else { Ok(()) }
     }
-    pub fn bytes(&mut self, bytes: &[u8]) -> Value {
-        crate::object::Bytes::new(&mut self.heap, bytes).into()
-    }
-    pub fn repr(&mut self, value: Value) -> PyResult<Gc<Str>> {
-        todo!()
-    }
-    pub fn ascii(&mut self, value: Value) -> PyResult<Gc<Str>> {
-        todo!()
-    }
-    pub fn str(&mut self, value: Value) -> PyResult<Gc<Str>> {
-        todo!()
-    }
-    pub fn format(&mut self, value: Value, spec: &str) -> PyResult<Gc<Str>> {
-        todo!()
-    }
-    /// Joins exact strs, as at the end of an f-string.
-    pub fn join_strings(&mut self, parts: &[Value]) -> PyResult {
-        todo!()
-    }
-    pub fn hash(&mut self, value: Value) -> PyResult<i64> {
-        todo!()
-    }
-    pub fn hash_key(&mut self, value: Value, role: &str) -> PyResult<i64> {
-        todo!()
-    }
-    pub fn len(&mut self, value: Value) -> PyResult<usize> {
-        todo!()
-    }
-    /// An int by `__index__`; OverflowError if it is too large.
-    pub fn index(&mut self, value: Value) -> PyResult<i64> {
-        todo!()
-    }
-    /// A new list of an iterable's items.
-    pub fn collect(&mut self, iterable: Value) -> PyResult<Gc<crate::object::List>> {
-        todo!()
-    }
-    /// `dict.update(other)`
-    pub fn update_dict(&mut self, dict: Gc<crate::object::Dict>, other: Value) -> PyResult<()> {
-        todo!()
-    }
-    /// Writes out every open file's buffer: call it at exit, and before printing a traceback.
-    pub fn flush_output(&mut self) -> std::io::Result<()> {
-        Ok(())
+
+    /// Raises an exception whose class a library module defines.
+    #[cold]
+    fn library_error(&mut self, module: &str, class: &str, arguments: &[Value]) -> Raised {
+        let class = self.names.intern(class);
+        let error = self.import(module).and_then(|module| self.call_method(module, class, arguments));
+        error.map_or_else(|raised| raised, |error| self.raise(error))
     }
 }

@@ -70,6 +70,28 @@ kinds! {
     Dict: super::Dict, "dict";
     Set: super::Set, "set";
     FrozenSet: super::FrozenSet, "frozenset";
+    DictKeys: super::DictKeys, "dict_keys";
+    DictValues: super::DictValues, "dict_values";
+    DictItems: super::DictItems, "dict_items";
+    WideRange: super::WideRange, "range";
+    WideRangeIterator: super::WideRangeIterator, "longrange_iterator";
+    AsciiIterator: super::AsciiIterator, "str_ascii_iterator";
+    StrIterator: super::StrIterator, "str_iterator";
+    BytesIterator: super::BytesIterator, "bytes_iterator";
+    ByteArrayIterator: super::ByteArrayIterator, "bytearray_iterator";
+    ArrayIterator: super::ArrayIterator, "arrayiterator";
+    SetIterator: super::SetIterator, "set_iterator";
+    KeyIterator: super::KeyIterator, "dict_keyiterator";
+    ValueIterator: super::ValueIterator, "dict_valueiterator";
+    ItemIterator: super::ItemIterator, "dict_itemiterator";
+    ReversedKeys: super::ReversedKeys, "dict_reversekeyiterator";
+    ReversedValues: super::ReversedValues, "dict_reversevalueiterator";
+    ReversedItems: super::ReversedItems, "dict_reverseitemiterator";
+    ReversedList: super::ReversedList, "list_reverseiterator";
+    Reversed: super::Reversed, "reversed";
+    Map: super::Map, "map";
+    Filter: super::Filter, "filter";
+    File: super::File, "TextIOWrapper";
 
     Class: super::Class, "type";
     Code: crate::bytecode::Code, "code";

@@ -2,8 +2,10 @@
 
 mod binary;
 mod class;
+mod cursor;
 mod dict;
 mod exception;
+mod file;
 mod function;
 mod generator;
 mod instance;
@@ -18,8 +20,10 @@ mod variable;
 
 pub use binary::*;
 pub use class::*;
+pub use cursor::*;
 pub use dict::*;
 pub use exception::*;
+pub use file::*;
 pub use function::*;
 pub use generator::*;
 pub use instance::*;

@@ -57,6 +57,15 @@ impl Str {
         Self::counted(heap, text, if text.is_ascii() { text.len() } else { text.chars().count() })
     }
 
+    /// A string from bytes that are expected to be UTF-8.
+    #[inline]
+    pub fn from_utf8(heap: &mut Heap, bytes: &[u8]) -> Gc<Self> {
+        if bytes.is_ascii() {
+            return heap.alloc_copied(Self::head(bytes.len(), bytes.len()), &[bytes]);
+        }
+        Self::new(heap, &String::from_utf8_lossy(bytes))
+    }
+
     /// A string whose number of characters is known.
     #[inline]
     pub fn counted(heap: &mut Heap, text: &str, chars: usize) -> Gc<Self> {
@@ -82,6 +91,30 @@ impl Str {
         storage.edit_tail(heap)[start..size].copy_from_slice(added);
         storage.edit_plain().size = size as u32;
         heap.alloc_tailed(Self { storage: Some(storage), capacity: 0, ..head }, 0)
+    }
+
+    /// The parts in a row, with a separator between each two.
+    #[inline]
+    pub fn joined(
+        heap: &mut Heap,
+        parts: impl Iterator<Item = Gc<Self>> + Clone,
+        separator: Option<Gc<Self>>,
+    ) -> Gc<Self> {
+        let (between, between_chars) = separator.map_or(("", 0), |separator| (separator.text(), separator.chars()));
+        let add =
+            |(size, chars), part: Gc<Self>| (size + part.size() + between.len(), chars + part.chars() + between_chars);
+        let (size, chars): (usize, usize) = parts.clone().fold((0, 0), add);
+        let head = Self::head(chars.saturating_sub(between_chars), size.saturating_sub(between.len()));
+        let joined = heap.alloc_tailed(head, 0);
+        let mut rest = joined.edit_tail(heap);
+        for part in parts {
+            for piece in [part.text(), between] {
+                if let Some(place) = rest.split_off_mut(..piece.len()).filter(|place| !place.is_empty()) {
+                    place.copy_from_slice(piece.as_bytes());
+                }
+            }
+        }
+        joined
     }
 
     /// The number of characters.

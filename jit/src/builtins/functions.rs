@@ -1,0 +1,154 @@
+//! The builtin functions that work on containers and text.
+
+use super::collection::sort;
+use super::native::{Signature, Table, buffer, natives};
+use super::number::Int;
+use super::operators::holds;
+use crate::bytecode::{BinaryOp, CompareOp};
+use crate::object::{Args, Kind, Tuple};
+use crate::runtime::raise;
+use crate::value::Value;
+use crate::vm::{PyResult, Vm};
+
+pub const FUNCTIONS: Table = natives! {
+    "len" => Vm::len,
+    "hash" => Vm::hash,
+    "repr" => Vm::repr,
+    "ascii" => Vm::ascii,
+    "format" => |vm: &mut Vm, value, spec: Option<&str>| vm.format(value, spec.unwrap_or("")),
+    "chr" => |vm: &mut Vm, int| code_point(vm, int).map(|letter| vm.character(letter)),
+    "ord" => ord,
+    "any" => |vm: &mut Vm, items| has_item_of_truth(vm, items, true),
+    "all" => |vm: &mut Vm, items| Ok(!has_item_of_truth(vm, items, false)?),
+    "min" ["**"] => |vm: &mut Vm, args: Args<'_>| extreme(vm, args, "min", CompareOp::Less),
+    "max" ["**"] => |vm: &mut Vm, args: Args<'_>| extreme(vm, args, "max", CompareOp::Greater),
+    "sum" ["start"] => sum,
+    "sorted" ["*", "key", "reverse"] => sort::sorted,
+};
+
+pub fn code_point(vm: &mut Vm, int: Int) -> PyResult<char> {
+    match int.clamped() {
+        code @ 0..0x11_0000 => char::from_u32(code as u32).ok_or_else(|| vm.unsupported("surrogate characters")),
+        _ => raise!(vm, ValueError, "chr() arg not in range(0x110000)"),
+    }
+}
+
+fn ord(vm: &mut Vm, value: Value) -> PyResult<usize> {
+    let text = vm.payload(value);
+    match (text.as_str().map(str::parse::<char>), buffer(text)) {
+        (Some(Ok(letter)), _) => Ok(letter as usize),
+        (_, Some(&[byte])) => Ok(byte.into()),
+        (None, None) => raise!(vm, TypeError, "ord() expected string of length 1, but {} found", vm.class_name(value)),
+        _ => raise!(vm, TypeError, "ord() expected a character, but string of length {} found", vm.len(text)?),
+    }
+}
+
+fn has_item_of_truth(vm: &mut Vm, items: Value, wanted: bool) -> PyResult<bool> {
+    Ok(vm.find_in(items, |vm, item| Ok((vm.truth(item)? == wanted).then_some(())))?.is_some())
+}
+
+/// The first item that no other beats.
+#[inline]
+fn extreme(vm: &mut Vm, args: Args<'_>, name: &'static str, beats: CompareOp) -> PyResult {
+    let [key, default] = Signature::new(name, &["key", "default"]).keywords_of(vm, args)?;
+    let key = key.filter(|key| !key.is_none());
+    let items = match *args.positional {
+        [] => return raise!(vm, TypeError, "{name} expected at least 1 argument, got 0"),
+        [items] => items,
+        _ if default.is_some() => {
+            return raise!(vm, TypeError, "Cannot specify a default for {name}() with multiple positional arguments");
+        }
+        [first, second] if key.is_none() => return Ok(if holds(vm, beats, second, first)? { second } else { first }),
+        _ => Tuple::new(&mut vm.heap, args.positional).value(),
+    };
+    let mut best: Option<(Value, Value)> = None;
+    vm.for_each(items, |vm, item| {
+        let rank = key.map_or(Ok(item), |key| vm.call(key, Args::new(&[item])))?;
+        if best.map_or(Ok(true), |(best, _)| holds(vm, beats, rank, best))? {
+            best = Some((rank, item));
+        }
+        Ok(())
+    })?;
+    best.map(|(_, item)| item)
+        .or(default)
+        .map_or_else(|| raise!(vm, ValueError, "{name}() iterable argument is empty"), Ok)
+}
+
+/// A sum of floats with the rounding error so far (Neumaier's variant of Kahan summation).
+#[derive(Clone, Copy)]
+struct Compensated {
+    total: f64,
+    error: f64,
+}
+
+impl Compensated {
+    #[inline]
+    fn add(self, float: f64) -> Self {
+        let total = self.total + float;
+        let lost =
+            if self.total.abs() >= float.abs() { (self.total - total) + float } else { (float - total) + self.total };
+        Self { total, error: self.error + lost }
+    }
+
+    fn result(self) -> f64 {
+        if self.error != 0.0 && self.error.is_finite() { self.total + self.error } else { self.total }
+    }
+}
+
+/// A sum goes through these stages in order, as in CPython, where only the second is compensated.
+#[derive(Clone, Copy)]
+enum Total {
+    Int(i64),
+    Float(Compensated),
+    Any(Value),
+}
+
+impl Total {
+    fn after_ints(value: Value) -> Self {
+        value.as_float().map_or(Self::Any(value), |total| Self::Float(Compensated { total, error: 0.0 }))
+    }
+
+    fn value(self, vm: &mut Vm) -> Value {
+        match self {
+            Self::Int(int) => vm.int(int),
+            Self::Float(sum) => vm.float(sum.result()),
+            Self::Any(value) => value,
+        }
+    }
+
+    #[inline]
+    fn add(self, vm: &mut Vm, item: Value) -> PyResult<Self> {
+        match self {
+            Self::Int(total) => {
+                if let Some(total) = Int::of(item).and_then(|int| total.checked_add(int.to_i64()?)) {
+                    return Ok(Self::Int(total));
+                }
+            }
+            Self::Float(total) => {
+                if let Some(float) = item.as_float() {
+                    return Ok(Self::Float(total.add(float)));
+                }
+                if let Some(int) = Int::of(vm.payload(item)) {
+                    return Ok(Self::Float(total.add(int.to_float(vm)?)));
+                }
+            }
+            Self::Any(_) => {}
+        }
+        let total = self.value(vm);
+        vm.binary(BinaryOp::Add, total, item).map(if let Self::Int(_) = self { Self::after_ints } else { Self::Any })
+    }
+}
+
+fn sum(vm: &mut Vm, items: Value, start: Option<Value>) -> PyResult {
+    let start = start.unwrap_or(Value::int(0));
+    match vm.payload(start).kind() {
+        Some(Kind::Str) => return raise!(vm, TypeError, "sum() can't sum strings [use ''.join(seq) instead]"),
+        Some(Kind::Bytes | Kind::ByteArray) => {
+            return raise!(vm, TypeError, "sum() can't sum {} [use b''.join(seq) instead]", vm.class_name(start));
+        }
+        _ => {}
+    }
+    let mut total = start.as_small_int().map_or_else(|| Total::after_ints(start), Total::Int);
+    vm.for_each(items, |vm, item| total.add(vm, item).map(|sum| total = sum))?;
+    Ok(total.value(vm))
+}

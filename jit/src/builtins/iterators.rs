@@ -1,0 +1,373 @@
+//! Iterating over builtin containers, and `enumerate`, `zip`, `map`, `filter` and `reversed`.
+
+use super::collection::{dict, items, range};
+use super::native::{Signature, buffer};
+use super::number::Int;
+use super::operators::plain_length;
+use crate::bytecode::BinaryOp;
+use crate::heap::{Gc, Object};
+use crate::name::Name;
+use crate::object::{self as kinds};
+use crate::object::{
+    AnySet, Args, Cursor, Dict, DictEntry, Enumerate, Filter, Kind, List, ListIterator, Map, Range, RangeIterator,
+    ShapeId, Tuple, TupleIterator, Walk, Zip,
+};
+use crate::runtime::{Exception, raise};
+use crate::value::Value;
+use crate::vm::{PyResult, Raised, Vm};
+
+/// The kinds of the builtin iterators.
+macro_rules! iterator_kinds {
+    ($($kind:ident => $step:expr,)*) => {
+        #[inline]
+        pub fn is_iterator(kind: Kind) -> bool {
+            matches!(kind, $(Kind::$kind)|*)
+        }
+
+        /// The next item of a builtin iterator; `None` once it is exhausted.
+        pub fn next(vm: &mut Vm, iterator: Value) -> PyResult<Option<Value>> {
+            match iterator.kind() {
+                $(Some(Kind::$kind) => iterator.cast::<kinds::$kind>().map_or(Ok(None), |iterator| $step(vm, iterator)),)*
+                _ => Ok(None),
+            }
+        }
+    };
+}
+
+iterator_kinds! {
+    RangeIterator => next_in_range,
+    WideRangeIterator => range::next_in_wide,
+    ListIterator => next_in_list,
+    TupleIterator => next_in_tuple,
+    Enumerate => next_enumerated,
+    Zip => next_zipped,
+    Map => next_mapped,
+    Filter => next_filtered,
+    AsciiIterator => walking(next_character),
+    StrIterator => walking(next_character),
+    BytesIterator => walking(next_byte),
+    ByteArrayIterator => walking(next_byte),
+    ArrayIterator => walking(next_by_index),
+    SetIterator => walking(next_element),
+    KeyIterator => walking(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| entry.key))),
+    ValueIterator => walking(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| entry.value))),
+    ItemIterator => walking(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| pair(vm, entry)))),
+    ReversedKeys => walking(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| entry.key))),
+    ReversedValues => walking(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| entry.value))),
+    ReversedItems => walking(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| pair(vm, entry)))),
+    ReversedList => walking(previous_in_list),
+    Reversed => walking(previous_by_index),
+    File => super::file::next_line,
+}
+
+type Next = PyResult<Option<Value>>;
+
+fn walk<T: Object>(vm: &mut Vm, wrap: fn(Cursor) -> T, source: Value, position: usize) -> Value {
+    vm.heap.alloc(wrap(Cursor { source, position, expected: plain_length(source).unwrap_or(0) })).into()
+}
+
+/// An iterator over a builtin container; a builtin iterator gives itself.
+pub fn iterate(vm: &mut Vm, iterable: Value) -> Next {
+    let (Some(kind), index) = (iterable.kind(), Value::int(0)) else { return Ok(None) };
+    let dict = || dict::viewed(iterable).map_or(iterable, Gc::value);
+    Ok(match kind {
+        Kind::List => iterable.cast().map(|list| vm.heap.alloc(ListIterator { list, index }).into()),
+        Kind::Tuple => iterable.cast().map(|tuple| vm.heap.alloc(TupleIterator { tuple, index }).into()),
+        Kind::Range => iterable
+            .cast::<Range>()
+            .map(|range| vm.heap.alloc(RangeIterator { next: range.start, stop: range.stop, step: range.step }).into()),
+        Kind::WideRange => range::iterate_wide(vm, iterable),
+        Kind::Str if iterable.cast::<kinds::Str>().is_some_and(|text| text.is_ascii) => {
+            Some(walk::<kinds::AsciiIterator>(vm, Walk, iterable, 0))
+        }
+        Kind::Str => Some(walk::<kinds::StrIterator>(vm, Walk, iterable, 0)),
+        Kind::Bytes => Some(walk::<kinds::BytesIterator>(vm, Walk, iterable, 0)),
+        Kind::ByteArray => Some(walk::<kinds::ByteArrayIterator>(vm, Walk, iterable, 0)),
+        Kind::Array => Some(walk::<kinds::ArrayIterator>(vm, Walk, iterable, 0)),
+        Kind::Set | Kind::FrozenSet => Some(walk::<kinds::SetIterator>(vm, Walk, iterable, 0)),
+        Kind::Dict | Kind::DictKeys => Some(walk::<kinds::KeyIterator>(vm, Walk, dict(), 0)),
+        Kind::DictValues => Some(walk::<kinds::ValueIterator>(vm, Walk, dict(), 0)),
+        Kind::DictItems => Some(walk::<kinds::ItemIterator>(vm, Walk, dict(), 0)),
+        _ => is_iterator(kind).then_some(iterable),
+    })
+}
+
+/// `__reversed__` of a list, a range, a dict or a view.
+pub fn reverse_builtin(vm: &mut Vm, container: Value) -> Option<Value> {
+    let dict = container.cast::<Dict>().or_else(|| dict::viewed(container));
+    let (source, end) = dict.map_or((container, 0), |dict| (dict.value(), dict.entries().len()));
+    match container.kind()? {
+        Kind::List => Some(walk::<kinds::ReversedList>(vm, Walk, container, plain_length(container)?)),
+        Kind::Dict | Kind::DictKeys => Some(walk::<kinds::ReversedKeys>(vm, Walk, source, end)),
+        Kind::DictValues => Some(walk::<kinds::ReversedValues>(vm, Walk, source, end)),
+        Kind::DictItems => Some(walk::<kinds::ReversedItems>(vm, Walk, source, end)),
+        _ => range::reversed(vm, container),
+    }
+}
+
+/// Makes a step function of one that moves a cursor. The cursor lets go of its container at the end.
+#[inline]
+fn walking<const CLASS: u8>(step: impl Fn(&mut Vm, &mut Cursor) -> Next) -> impl Fn(&mut Vm, Gc<Walk<CLASS>>) -> Next
+where
+    Walk<CLASS>: Object,
+{
+    move |vm, walk| {
+        let mut cursor = Cursor { ..walk.0 };
+        let item = if cursor.source.is_none() { None } else { step(vm, &mut cursor)? };
+        walk.edit_plain().0.position = cursor.position;
+        if item.is_none() {
+            walk.edit_plain().0.source = Value::NONE;
+        }
+        Ok(item)
+    }
+}
+
+fn next_in_range(_: &mut Vm, iterator: Gc<RangeIterator>) -> Next {
+    let [next, stop, step] = [iterator.next, iterator.stop, iterator.step].map(|int| int.bits() as i64);
+    Ok((if step > 0 { next < stop } else { next > stop })
+        .then(|| std::mem::replace(&mut iterator.edit_plain().next, Value::from_bits((next + step) as u64))))
+}
+
+#[inline]
+fn next_in_slice(items: &[Value], index: &mut Value) -> Next {
+    let position = index.bits() as usize / 2;
+    *index = Value::size(if position < items.len() { position + 1 } else { Value::MAX_INT as usize });
+    Ok(items.get(position).copied())
+}
+
+fn next_in_list(_: &mut Vm, iterator: Gc<ListIterator>) -> Next {
+    next_in_slice(iterator.list.items(), &mut iterator.edit_plain().index)
+}
+
+fn next_in_tuple(_: &mut Vm, iterator: Gc<TupleIterator>) -> Next {
+    next_in_slice(iterator.tuple.tail(), &mut iterator.edit_plain().index)
+}
+
+fn next_character(vm: &mut Vm, cursor: &mut Cursor) -> Next {
+    Ok(cursor.source.as_str().and_then(|text| text[cursor.position..].chars().next()).map(|letter| {
+        cursor.position += letter.len_utf8();
+        vm.character(letter)
+    }))
+}
+
+fn next_byte(_: &mut Vm, cursor: &mut Cursor) -> Next {
+    cursor.position += 1;
+    Ok(buffer(cursor.source).and_then(|bytes| bytes.get(cursor.position - 1)).map(|&byte| Value::int(byte.into())))
+}
+
+fn next_by_index(vm: &mut Vm, cursor: &mut Cursor) -> Next {
+    cursor.position += 1;
+    if Some(cursor.position) > plain_length(cursor.source) {
+        return Ok(None);
+    }
+    items::get_item(vm, cursor.source, Value::size(cursor.position - 1))
+}
+
+fn next_element(vm: &mut Vm, cursor: &mut Cursor) -> Next {
+    match AnySet::of(cursor.source).filter(|set| set.count() == cursor.expected) {
+        Some(set) => Ok(set.next_entry(&mut cursor.position).map(|entry| entry.key)),
+        None => raise!(vm, RuntimeError, "Set changed size during iteration"),
+    }
+}
+
+#[inline]
+fn unchanged_dict(vm: &mut Vm, cursor: &Cursor) -> PyResult<Gc<Dict>> {
+    let dict = cursor.source.cast::<Dict>().filter(|dict| dict.count() == cursor.expected);
+    dict.ok_or_else(|| vm.error(Exception::RuntimeError, "dictionary changed size during iteration"))
+}
+
+#[inline]
+fn next_entry(vm: &mut Vm, cursor: &mut Cursor) -> PyResult<Option<DictEntry>> {
+    let entry = unchanged_dict(vm, cursor)?.next_entry(&mut cursor.position);
+    Ok(entry)
+}
+
+fn previous_entry(vm: &mut Vm, cursor: &mut Cursor) -> PyResult<Option<DictEntry>> {
+    let entries = unchanged_dict(vm, cursor)?.get().entries();
+    let found = entries[..cursor.position.min(entries.len())].iter().rposition(|entry| !entry.key.is_undefined());
+    cursor.position = found.unwrap_or(0);
+    Ok(found.map(|position| entries[position]))
+}
+
+#[inline]
+fn pair(vm: &mut Vm, entry: DictEntry) -> Value {
+    Tuple::new(&mut vm.heap, &[entry.key, entry.value]).into()
+}
+
+fn previous_in_list(_: &mut Vm, cursor: &mut Cursor) -> Next {
+    cursor.position = cursor.position.wrapping_sub(1);
+    Ok(cursor.source.cast::<List>().and_then(|list| list.items().get(cursor.position).copied()))
+}
+
+fn previous_by_index(vm: &mut Vm, cursor: &mut Cursor) -> Next {
+    let Some(position) = cursor.position.checked_sub(1) else { return Ok(None) };
+    cursor.position = position;
+    let index = vm.int(position as i64);
+    vm.get_item(cursor.source, index).map(Some).or_else(|raised| {
+        vm.catch(Exception::IndexError).or_else(|| vm.catch(Exception::StopIteration)).map(|_| None).ok_or(raised)
+    })
+}
+
+fn next_enumerated(vm: &mut Vm, enumerate: Gc<Enumerate>) -> Next {
+    vm.check_stack()?;
+    let Some(item) = vm.next(enumerate.iterator)? else { return Ok(None) };
+    let count = enumerate.count;
+    let following = match count.as_small_int() {
+        Some(count) => vm.int(count + 1),
+        None => vm.binary(BinaryOp::Add, count, Value::int(1))?,
+    };
+    enumerate.edit(&mut vm.heap).count = following;
+    Ok(Some(Tuple::new(&mut vm.heap, &[count, item]).into()))
+}
+
+/// One item of each iterator.
+fn next_of_each(vm: &mut Vm, iterators: &[Value], strict: Option<&str>) -> PyResult<Option<Gc<Tuple>>> {
+    vm.check_stack()?;
+    let items = Tuple::filled(&mut vm.heap, iterators.len(), Value::NONE);
+    for (index, &iterator) in iterators.iter().enumerate() {
+        match (vm.next(iterator)?, strict) {
+            (Some(item), _) => items.edit_tail(&mut vm.heap)[index] = item,
+            (None, Some(name)) if index > 0 => return Err(unequal_lengths(vm, name, index, "shorter")),
+            (None, Some(name)) => {
+                for (index, &iterator) in iterators.iter().enumerate().skip(1) {
+                    if vm.next(iterator)?.is_some() {
+                        return Err(unequal_lengths(vm, name, index, "longer"));
+                    }
+                }
+                return Ok(None);
+            }
+            (None, None) => return Ok(None),
+        }
+    }
+    Ok((!iterators.is_empty()).then_some(items))
+}
+
+fn unequal_lengths(vm: &mut Vm, name: &str, index: usize, how: &str) -> Raised {
+    let others = if index == 1 { "argument 1".into() } else { format!("arguments 1-{index}") };
+    vm.error(Exception::ValueError, &format!("{name}() argument {} is {how} than {others}", index + 1))
+}
+
+fn next_zipped(vm: &mut Vm, zip: Gc<Zip>) -> Next {
+    Ok(next_of_each(vm, zip.tail(), (zip.strict == Value::TRUE).then_some("zip"))?.map(Gc::value))
+}
+
+/// Calls a function for an iterator, which a `StopIteration` from it ends.
+#[inline]
+fn call_or_stop(vm: &mut Vm, function: Value, arguments: &[Value]) -> Next {
+    let result = vm.call(function, Args::new(arguments));
+    result.map(Some).or_else(|raised| vm.catch(Exception::StopIteration).map(|_| None).ok_or(raised))
+}
+
+fn next_mapped(vm: &mut Vm, map: Gc<Map>) -> Next {
+    if let &[iterator] = map.iterators.tail() {
+        vm.check_stack()?;
+        return vm.next(iterator)?.map_or(Ok(None), |item| call_or_stop(vm, map.function, &[item]));
+    }
+    let items = next_of_each(vm, map.iterators.tail(), map.strict.then_some("map"))?;
+    items.map_or(Ok(None), |items| call_or_stop(vm, map.function, items.tail()))
+}
+
+fn next_filtered(vm: &mut Vm, filter: Gc<Filter>) -> Next {
+    vm.check_stack()?;
+    while let Some(item) = vm.next(filter.iterator)? {
+        let verdict = if filter.function.is_none() { Some(item) } else { call_or_stop(vm, filter.function, &[item])? };
+        let Some(verdict) = verdict else { break };
+        if vm.truth(verdict)? {
+            return Ok(Some(item));
+        }
+    }
+    Ok(None)
+}
+
+pub fn new_enumerate(vm: &mut Vm, iterable: Value, start: Option<Int>) -> PyResult<Gc<Enumerate>> {
+    let iterator = vm.iterate(iterable)?;
+    Ok(vm.heap.alloc(Enumerate { iterator, count: start.map_or(Value::int(0), Int::value) }))
+}
+
+fn is_strict(vm: &mut Vm, name: &'static str, args: Args<'_>) -> PyResult<bool> {
+    let [strict] = Signature::new(name, &["strict"]).keywords_of(vm, args)?;
+    strict.map_or(Ok(false), |strict| vm.truth(strict))
+}
+
+pub fn new_zip(vm: &mut Vm, args: Args<'_>) -> PyResult {
+    let strict = is_strict(vm, "zip", args)?.into();
+    let Ok(count) = u16::try_from(args.positional.len()) else {
+        return Err(vm.unsupported("zip of more than 65,535 iterables"));
+    };
+    let zip = vm.heap.alloc_slots(Zip { strict }, ShapeId::of(Kind::Zip), count, Value::NONE);
+    for (index, &iterable) in args.positional.iter().enumerate() {
+        let iterator = vm.iterate(iterable)?;
+        zip.edit_tail(&mut vm.heap)[index] = iterator;
+    }
+    Ok(zip.into())
+}
+
+pub fn new_map(vm: &mut Vm, args: Args<'_>) -> PyResult {
+    let strict = is_strict(vm, "map", args)?;
+    let [function, _, ..] = *args.positional else {
+        return raise!(vm, TypeError, "map() must have at least two arguments.");
+    };
+    let iterators = Tuple::new(&mut vm.heap, &args.positional[1..]);
+    for (index, &iterable) in args.positional[1..].iter().enumerate() {
+        let iterator = vm.iterate(iterable)?;
+        iterators.edit_tail(&mut vm.heap)[index] = iterator;
+    }
+    Ok(vm.heap.alloc(Map { function, iterators, strict }).into())
+}
+
+pub fn new_filter(vm: &mut Vm, function: Value, iterable: Value) -> PyResult<Gc<Filter>> {
+    let iterator = vm.iterate(iterable)?;
+    Ok(vm.heap.alloc(Filter { function, iterator }))
+}
+
+pub fn new_reversed(vm: &mut Vm, sequence: Value) -> PyResult {
+    if let Some(iterator) = reverse_builtin(vm, sequence) {
+        return Ok(iterator);
+    }
+    let class = vm.class_of(sequence);
+    let method = vm.lookup(class, Name::REVERSED);
+    if method.map_or_else(|| vm.lookup(class, Name::GETITEM).is_none(), Value::is_none) {
+        return raise!(vm, TypeError, "'{}' object is not reversible", vm.class_name(sequence));
+    }
+    if let Some(iterator) = vm.call_special(sequence, Name::REVERSED, &[])? {
+        return Ok(iterator);
+    }
+    let length = vm.len(sequence)?;
+    Ok(walk::<kinds::Reversed>(vm, Walk, sequence, length))
+}
+
+impl Vm {
+    /// Visits an iterable's items until the visitor gives `Some`.
+    #[inline]
+    pub fn find_in<T>(
+        &mut self,
+        iterable: Value,
+        mut visit: impl FnMut(&mut Self, Value) -> PyResult<Option<T>>,
+    ) -> PyResult<Option<T>> {
+        let indexed = matches!(iterable.kind(), Some(Kind::List | Kind::Tuple));
+        let (iterator, mut index) = (if indexed { Value::NONE } else { self.iterate(iterable)? }, 0);
+        loop {
+            let item = match indexed {
+                true => super::collection::sequence::values(iterable).and_then(|items| items.get(index)).copied(),
+                false => {
+                    self.safepoint();
+                    self.next(iterator)?
+                }
+            };
+            let Some(item) = item else { return Ok(None) };
+            if let Some(found) = visit(self, item)? {
+                return Ok(Some(found));
+            }
+            index += 1;
+        }
+    }
+
+    #[inline]
+    pub fn for_each(
+        &mut self,
+        iterable: Value,
+        mut visit: impl FnMut(&mut Self, Value) -> PyResult<()>,
+    ) -> PyResult<()> {
+        self.find_in(iterable, |vm, item| visit(vm, item).map(|()| None::<()>)).map(drop)
+    }
+}

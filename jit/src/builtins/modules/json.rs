@@ -1,0 +1,1 @@
+pub const FUNCTIONS: crate::builtins::native::Table = &[];

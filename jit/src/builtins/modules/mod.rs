@@ -1,0 +1,51 @@
+//! The library: modules written in Rust, the sources of those written in Python, and what they lack.
+
+pub mod array;
+mod json;
+mod math;
+mod packing;
+mod random;
+mod scalar;
+mod system;
+
+use crate::heap::Gc;
+use crate::object::Module;
+use crate::vm::Vm;
+
+/// Rows of `"module" => "file in jit/lib"`. A package's file is its `__init__.py`.
+macro_rules! sources {
+    ($($name:literal => $file:literal,)*) => {
+        /// The source of an embedded module, and whether it is a package.
+        pub fn source(name: &str) -> Option<(&'static str, bool)> {
+            match name {
+                $($name => Some((include_str!(concat!("../../../lib/", $file)), $file.ends_with("__init__.py"))),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+sources! {}
+
+/// What fills in the module of this name, if it is written in Rust.
+pub fn native_module(name: &str) -> Option<fn(&mut Vm, Gc<Module>)> {
+    Some(match name {
+        "array" => array::install,
+        "math" => math::install,
+        "time" => |vm, module| vm.define_functions(module, system::TIME_FUNCTIONS),
+        // What the modules written in Python build on. `jit/lib/_native.pyi` describes it.
+        "_native" => |vm, module| {
+            for table in [json::FUNCTIONS, packing::FUNCTIONS, random::FUNCTIONS, system::FUNCTIONS] {
+                vm.define_functions(module, table);
+            }
+        },
+        _ => return None,
+    })
+}
+
+/// Whether CPython's class or module of this name has an attribute that ours lacks.
+pub fn is_missing(owner: &str, attribute: &str) -> bool {
+    let mut rows =
+        include_str!("../../../lib/missing.txt").lines().filter_map(|row| row.strip_prefix(owner)?.strip_prefix(": "));
+    rows.any(|names| names.split(' ').any(|name| name == attribute))
+}

@@ -1,0 +1,252 @@
+//! Strs, and the methods that bytes and byte arrays share with them.
+//!
+//! No UTF-8 sequence occurs inside another, so searching, splitting and replacing work on bytes for all three classes.
+
+pub mod case;
+pub mod codec;
+pub mod edit;
+pub mod percent;
+pub mod search;
+pub mod spec;
+pub mod split;
+pub mod template;
+pub mod unicode;
+
+use super::native::{Parameter, buffer, wrong_type};
+use crate::heap::{Gc, GcVec};
+use crate::object::{ByteArray, Bytes, Kind, Str};
+use crate::value::Value;
+use crate::vm::{PyResult, Vm};
+
+/// A str with other characters than ASCII is indexed through the offsets of every so many of them.
+const LANDMARK_SPACING: usize = 32;
+const STRINGS_WITH_LANDMARKS: usize = 8;
+/// Larger scratch buffers are not kept.
+const SCRATCH_BYTES: usize = 1 << 20;
+/// Stands for a byte outside ASCII. It has no case, and is no letter, digit or space.
+const OPAQUE: char = char::REPLACEMENT_CHARACTER;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flavor {
+    Str,
+    Bytes,
+    ByteArray,
+}
+
+impl Flavor {
+    #[inline]
+    pub fn of(value: Value) -> Self {
+        match value.kind() {
+            Some(Kind::Str) => Self::Str,
+            Some(Kind::ByteArray) => Self::ByteArray,
+            _ => Self::Bytes,
+        }
+    }
+
+    #[inline]
+    pub fn make(self, vm: &mut Vm, bytes: &[u8]) -> Value {
+        match (self, bytes) {
+            (Self::Str, &[byte]) => vm.character(byte.into()),
+            (Self::Str, _) => Str::from_utf8(&mut vm.heap, bytes).into(),
+            (Self::Bytes, _) => vm.bytes(bytes),
+            (Self::ByteArray, _) => {
+                let bytes = GcVec::from_slice(&mut vm.heap, bytes);
+                vm.heap.alloc(ByteArray { bytes }).into()
+            }
+        }
+    }
+}
+
+/// The receiver of a method: a str, a bytes or a byte array.
+#[derive(Clone, Copy)]
+pub struct Text {
+    value: Value,
+    bytes: &'static [u8],
+    flavor: Flavor,
+    /// The str, if some of its characters take several bytes.
+    wide: Option<Gc<Str>>,
+}
+
+impl Parameter for Text {
+    #[inline]
+    fn convert(vm: &mut Vm, receiver: Value) -> PyResult<Self> {
+        let value = vm.payload(receiver);
+        if let Some(text) = value.cast::<Str>() {
+            return Ok(Self {
+                value,
+                bytes: text.text().as_bytes(),
+                flavor: Flavor::Str,
+                wide: (!text.is_ascii).then_some(text),
+            });
+        }
+        let bytes = buffer(value).ok_or_else(|| wrong_type(vm, "str", receiver))?;
+        Ok(Self { value, bytes, flavor: Flavor::of(value), wide: None })
+    }
+}
+
+impl Text {
+    #[inline]
+    fn is_str(self) -> bool {
+        self.flavor == Flavor::Str
+    }
+
+    /// The bytes of an argument, which must be of the receiver's sort.
+    #[inline]
+    fn like(self, vm: &mut Vm, value: Value) -> PyResult<&'static [u8]> {
+        if self.is_str() { <&str>::convert(vm, value).map(str::as_bytes) } else { Parameter::convert(vm, value) }
+    }
+
+    /// A value of the receiver's class for a part of its bytes.
+    #[inline]
+    fn part(self, vm: &mut Vm, range: std::ops::Range<usize>) -> Value {
+        if range.len() == self.bytes.len() && self.flavor != Flavor::ByteArray {
+            return self.value;
+        }
+        self.flavor.make(vm, &self.bytes[range])
+    }
+
+    /// A value of the receiver's class from the bytes that `fill` appends.
+    #[inline]
+    fn build(self, vm: &mut Vm, fill: impl FnOnce(&mut Vm, &mut Vec<u8>) -> PyResult<()>) -> PyResult {
+        let mut out = vm.take_scratch().into_bytes();
+        fill(vm, &mut out)?;
+        vm.check_text_size(out.len())?;
+        let value = self.flavor.make(vm, &out);
+        out.clear();
+        vm.return_scratch(String::from_utf8(out).unwrap_or_default());
+        Ok(value)
+    }
+
+    /// The number of characters.
+    #[inline]
+    fn length(self) -> usize {
+        self.wide.map_or(self.bytes.len(), |text| text.chars())
+    }
+
+    /// The character that starts at an offset, and the offset after it.
+    #[inline]
+    fn letter_at(self, offset: usize) -> Option<(char, usize)> {
+        match (*self.bytes.get(offset)?, self.wide) {
+            (byte @ ..0x80, _) => Some((byte.into(), offset + 1)),
+            (_, Some(text)) => text.text()[offset..].chars().next().map(|letter| (letter, offset + letter.len_utf8())),
+            (_, None) => Some((OPAQUE, offset + 1)),
+        }
+    }
+
+    /// The character that ends at an offset, and the offset of its start.
+    #[inline]
+    fn letter_before(self, offset: usize) -> Option<(char, usize)> {
+        let last = offset.checked_sub(1)?;
+        let start = self.wide.map_or(last, |text| text.text().floor_char_boundary(last));
+        self.letter_at(start).map(|(letter, _)| (letter, start))
+    }
+
+    /// Each character with its bytes.
+    #[inline]
+    fn letters(self) -> impl Iterator<Item = (char, &'static [u8])> {
+        let mut offset = 0;
+        std::iter::from_fn(move || {
+            let (letter, end) = self.letter_at(offset)?;
+            Some((letter, &self.bytes[std::mem::replace(&mut offset, end)..end]))
+        })
+    }
+
+    #[inline]
+    fn is_space(self, letter: char) -> bool {
+        unicode::is_space(letter) && (self.is_str() || !matches!(letter, '\x1c'..='\x1f'))
+    }
+}
+
+impl Vm {
+    #[inline]
+    pub fn string(&mut self, text: &str) -> Value {
+        Flavor::Str.make(self, text.as_bytes())
+    }
+
+    /// A str whose number of characters is known.
+    #[inline]
+    pub fn counted_string(&mut self, text: &str, chars: usize) -> Value {
+        match *text.as_bytes() {
+            [byte] => self.character(byte.into()),
+            _ => Str::counted(&mut self.heap, text, chars).into(),
+        }
+    }
+
+    #[inline]
+    pub fn character(&mut self, letter: char) -> Value {
+        match self.builtins.ascii.get(letter as usize).and_then(|cached| cached.defined()) {
+            Some(cached) => cached,
+            None => Str::counted(&mut self.heap, letter.encode_utf8(&mut [0; 4]), 1).into(),
+        }
+    }
+
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8]) -> Value {
+        Bytes::new(&mut self.heap, bytes).into()
+    }
+
+    /// Where a character starts, or the end.
+    #[inline]
+    pub fn byte_offset(&mut self, text: Gc<Str>, index: usize) -> usize {
+        if text.is_ascii { index } else { self.wide_offset(text, index) }
+    }
+
+    fn wide_offset(&mut self, string: Gc<Str>, index: usize) -> usize {
+        let text = string.text();
+        let after = |start: usize, count| {
+            text[start..].char_indices().nth(count).map_or(text.len(), |(offset, _)| start + offset)
+        };
+        match string.chars() - index {
+            0 => return text.len(),
+            _ if index <= LANDMARK_SPACING => return after(0, index),
+            rest @ ..=LANDMARK_SPACING => {
+                return text.char_indices().nth_back(rest - 1).map_or(0, |(offset, _)| offset);
+            }
+            _ => {}
+        }
+        let known = &mut self.builtins.landmarks;
+        match known.iter().position(|(other, _)| *other == string) {
+            Some(position) => known[..=position].rotate_right(1),
+            None => {
+                known.truncate(STRINGS_WITH_LANDMARKS - 1);
+                known.insert(0, (string, vec![0]));
+            }
+        }
+        let offsets = &mut known[0].1;
+        while offsets.len() <= index / LANDMARK_SPACING {
+            offsets.push(after(offsets[offsets.len() - 1] as usize, LANDMARK_SPACING) as u32);
+        }
+        after(offsets[index / LANDMARK_SPACING] as usize, index % LANDMARK_SPACING)
+    }
+
+    #[inline]
+    fn take_scratch(&mut self) -> String {
+        self.builtins.scratch.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    fn return_scratch(&mut self, mut scratch: String) {
+        if scratch.capacity() <= SCRATCH_BYTES {
+            scratch.clear();
+            self.builtins.scratch.push(scratch);
+        }
+    }
+
+    /// A str of what `write` appends to a buffer that is kept for reuse.
+    #[inline]
+    pub fn build_string(&mut self, write: impl FnOnce(&mut Self, &mut String) -> PyResult<()>) -> PyResult<Gc<Str>> {
+        let mut out = self.take_scratch();
+        write(self, &mut out)?;
+        self.check_text_size(out.len())?;
+        let text = Str::new(&mut self.heap, &out);
+        self.return_scratch(out);
+        Ok(text)
+    }
+
+    /// Joins exact strs, as at the end of an f-string.
+    pub fn join_strings(&mut self, parts: &[Value]) -> PyResult {
+        let texts = parts.iter().filter_map(|part| part.cast::<Str>());
+        self.check_text_size(texts.clone().map(|text| text.size()).sum())?;
+        Ok(Str::joined(&mut self.heap, texts, None).into())
+    }
+}

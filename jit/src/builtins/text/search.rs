@@ -1,0 +1,150 @@
+//! Finding and counting parts of a text.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::Text;
+use crate::builtins::bytes::byte;
+use crate::builtins::collection::slice::bound;
+use crate::builtins::native::{Parameter, Table, buffer, natives};
+use crate::builtins::number::Int;
+use crate::object::Tuple;
+use crate::runtime::raise;
+use crate::value::Value;
+use crate::vm::{PyResult, Vm};
+
+type Bound = Option<Value>;
+
+pub const METHODS: Table = natives! {
+    "str.find" => |vm: &mut Vm, text, part, start, end| find(vm, text, part, [start, end], first),
+    "str.rfind" => |vm: &mut Vm, text, part, start, end| find(vm, text, part, [start, end], last),
+    "str.index" => |vm: &mut Vm, text, part, start, end| index(vm, text, part, [start, end], first),
+    "str.rindex" => |vm: &mut Vm, text, part, start, end| index(vm, text, part, [start, end], last),
+    "str.count" => count,
+    "str.startswith" => |vm: &mut Vm, text, part, start, end| has_end(vm, text, part, [start, end], <[u8]>::starts_with),
+    "str.endswith" => |vm: &mut Vm, text, part, start, end| has_end(vm, text, part, [start, end], <[u8]>::ends_with),
+};
+
+#[inline]
+pub fn first(bytes: &[u8], part: &[u8]) -> Option<usize> {
+    match *part {
+        [] => Some(0),
+        [byte] => memchr::memchr(byte, bytes),
+        [byte, ..] => {
+            // Preparing a searcher pays only once looking for the first byte has failed a few times.
+            let mut from = 0;
+            for _ in 0..8 {
+                from += memchr::memchr(byte, &bytes[from..])? + 1;
+                if bytes[from - 1..].starts_with(part) {
+                    return Some(from - 1);
+                }
+            }
+            memmem::find(&bytes[from..], part).map(|offset| from + offset)
+        }
+    }
+}
+
+#[inline]
+pub fn last(bytes: &[u8], part: &[u8]) -> Option<usize> {
+    if let [byte] = *part { memchr::memrchr(byte, bytes) } else { memmem::rfind(bytes, part) }
+}
+
+/// The starts of the occurrences of a part that is not empty, none overlapping another.
+#[inline]
+pub fn occurrences(bytes: &[u8], part: &[u8]) -> impl Iterator<Item = usize> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        from += first(&bytes[from..], part)? + part.len();
+        Some(from - part.len())
+    })
+}
+
+/// The bytes between two indices, and the first index; `None` if the start is after the end.
+#[inline]
+fn window(vm: &mut Vm, text: Text, bounds: [Bound; 2]) -> PyResult<Option<(Range<usize>, usize)>> {
+    if bounds == [None, None] {
+        return Ok(Some((0..text.bytes.len(), 0)));
+    }
+    let length = text.length();
+    let mut place = |given: Bound, default| {
+        Ok(match bound(vm, given.unwrap_or(Value::NONE))?.map(Int::clamped) {
+            Some(index @ ..0) => length.saturating_add_signed(index as isize),
+            index => index.map_or(default, |index| index as usize),
+        })
+    };
+    let (start, end) = (place(bounds[0], 0)?, place(bounds[1], length)?.min(length));
+    let mut offset = |index| text.wide.map_or(index, |wide| vm.byte_offset(wide, index));
+    Ok((start <= end).then(|| (offset(start)..offset(end), start)))
+}
+
+/// What to look for. In bytes, that may be given as an int.
+#[inline]
+fn needle<'part>(vm: &mut Vm, text: Text, part: Value, place: &'part mut [u8; 1]) -> PyResult<&'part [u8]> {
+    if text.is_str() || buffer(vm.payload(part)).is_some() || vm.try_index(part)?.is_none() {
+        return text.like(vm, part);
+    }
+    place[0] = byte(vm, part)?;
+    Ok(place)
+}
+
+#[inline]
+fn characters_in(text: Text, range: Range<usize>) -> usize {
+    text.wide.map_or(range.len(), |wide| wide.text()[range].chars().count())
+}
+
+type Search = fn(&[u8], &[u8]) -> Option<usize>;
+
+#[inline]
+fn find(vm: &mut Vm, text: Text, part: Value, bounds: [Bound; 2], search: Search) -> PyResult<i64> {
+    let mut place = [0];
+    let part = needle(vm, text, part, &mut place)?;
+    let found = window(vm, text, bounds)?.and_then(|(range, start)| {
+        search(&text.bytes[range.clone()], part)
+            .map(|offset| start + characters_in(text, range.start..range.start + offset))
+    });
+    Ok(found.map_or(-1, |index| index as i64))
+}
+
+fn index(vm: &mut Vm, text: Text, part: Value, bounds: [Bound; 2], search: Search) -> PyResult<i64> {
+    match find(vm, text, part, bounds, search)? {
+        -1 => raise!(vm, ValueError, "{} not found", if text.is_str() { "substring" } else { "subsection" }),
+        index => Ok(index),
+    }
+}
+
+fn count(vm: &mut Vm, text: Text, part: Value, start: Bound, end: Bound) -> PyResult<usize> {
+    let mut place = [0];
+    let part = needle(vm, text, part, &mut place)?;
+    Ok(window(vm, text, [start, end])?.map_or(0, |(range, _)| match *part {
+        [] => characters_in(text, range) + 1,
+        [byte] => memchr::memchr_iter(byte, &text.bytes[range]).count(),
+        _ => occurrences(&text.bytes[range], part).count(),
+    }))
+}
+
+#[inline]
+fn has_end(
+    vm: &mut Vm,
+    text: Text,
+    parts: Value,
+    bounds: [Bound; 2],
+    test: fn(&[u8], &[u8]) -> bool,
+) -> PyResult<bool> {
+    let window = window(vm, text, bounds)?;
+    for &part in vm.payload(parts).cast::<Tuple>().map_or(&[parts][..], |tuple| tuple.tail()) {
+        let part = text.like(vm, part)?;
+        if window.clone().is_some_and(|(range, _)| test(&text.bytes[range], part)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub fn contains(vm: &mut Vm, container: Value, item: Value) -> PyResult<bool> {
+    let text = Text::convert(vm, container)?;
+    if text.is_str() && vm.payload(item).as_str().is_none() {
+        return raise!(vm, TypeError, "'in <string>' requires string as left operand, not {}", vm.class_name(item));
+    }
+    Ok(first(text.bytes, needle(vm, text, item, &mut [0])?).is_some())
+}
