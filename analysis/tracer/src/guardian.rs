@@ -7,7 +7,7 @@
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
@@ -42,10 +42,11 @@ pub struct Post {
 }
 
 impl Guardian {
-    /// Runs `work` in a new process, which has a copy of the caller's memory and none of its files but standard error.
+    /// Runs `work` in a new process, which has a copy of the caller's memory and none of its files but standard error
+    /// and those in `keep`.
     ///
     /// Only the calling thread is copied, so `work` must take no lock that another thread might hold. It may allocate.
-    pub fn spawn(work: impl FnOnce(&Post)) -> io::Result<Self> {
+    pub fn spawn(keep: &[RawFd], work: impl FnOnce(&Post)) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         // SAFETY: the C library keeps its allocator usable across `fork`, and `work` is bound to the rule above. The
         // child never returns, so nothing of the parent's is dropped twice.
@@ -53,7 +54,7 @@ impl Guardian {
             ForkResult::Parent { child } => Ok(Self { socket, pid: child }),
             ForkResult::Child => {
                 let post = Post { socket: theirs };
-                let worked = post.settle_in().is_ok() && catch_unwind(AssertUnwindSafe(|| work(&post))).is_ok();
+                let worked = post.settle_in(keep).is_ok() && catch_unwind(AssertUnwindSafe(|| work(&post))).is_ok();
                 // SAFETY: ends the process without running the parent's exit handlers.
                 unsafe { libc::_exit(i32::from(!worked)) }
             }
@@ -107,7 +108,7 @@ impl Post {
         &SIGNALS
     }
 
-    fn settle_in(&self) -> io::Result<()> {
+    fn settle_in(&self, keep: &[RawFd]) -> io::Result<()> {
         extern "C" fn note(signal: libc::c_int) {
             STOP.fetch_or(signal != libc::SIGCHLD, SeqCst);
             SIGNALS.fetch_add(1, SeqCst);
@@ -129,7 +130,7 @@ impl Post {
         let socket = self.socket.as_raw_fd();
         let names = std::fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
         let open: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
-        for fd in open.into_iter().filter(|&fd| fd != socket && fd != libc::STDERR_FILENO) {
+        for fd in open.into_iter().filter(|&fd| fd != socket && fd != libc::STDERR_FILENO && !keep.contains(&fd)) {
             // SAFETY: their owners are in frames that this process never returns to.
             unsafe { libc::close(fd) };
         }

@@ -3,12 +3,14 @@
 //! At each moment one of the running threads is chosen, and its burst stands for the time that all of them spent
 //! since the last. So the bursts are a sample of CPU time, whatever their spacing.
 
+use std::os::fd::RawFd;
 use std::time::{Duration, Instant};
 
 use jitscope_tracer::{Gap, Path, PathId, Post, Scope, Sink, Target, Thread, Tracer};
 
 use super::census::Census;
 use super::paths::{Blocks, Paths};
+use super::pause::set_counting;
 use super::reservoir::{Reservoir, Take};
 use super::speed::Speedometer;
 use super::{Options, attach, hand_over, now};
@@ -26,8 +28,14 @@ const FIRST_CENSUS: Duration = Duration::from_millis(200);
 
 pub fn trace(post: &Post, target: Target, options: &Options) {
     let reservoir = Reservoir::new(options.max_bursts, fastrand::Rng::new());
-    let mut sink =
-        Sampler { paths: Paths::default(), job: Job::None, reservoir, disturbed: Vec::new(), rates: Vec::new() };
+    let mut sink = Sampler {
+        paths: Paths::default(),
+        job: Job::None,
+        reservoir,
+        disturbed: Vec::new(),
+        rates: Vec::new(),
+        counters: options.paused_counters.clone(),
+    };
     let Some(mut tracer) = attach(post, target, Scope::bursts(target), &mut sink) else { return };
 
     let mut schedule = Schedule { options, busy: Duration::ZERO, spent: Duration::ZERO, recent_cost: Duration::ZERO };
@@ -98,18 +106,24 @@ fn measure_speed(tracer: &mut Tracer<Sampler>, thread: Thread, speedometer: &mut
     let Some(hit_cost) = speedometer.hit_cost() else { return };
     let Job::Census(census) = run(tracer, thread, Job::Census(Census::new(thread)), CENSUS_LIMIT) else { return };
     let Some(beat) = census.best_beat(&tracer.sink().paths, hit_cost) else { return };
-    let start = now();
-    let rate = speedometer.measure(thread, &beat, |pause| tracer.run_for(pause));
-    tracer.sink().disturbed.push(Window { tid: thread.tid, time: start..now() });
+    let rate = disturb(tracer, thread, |tracer| speedometer.measure(thread, &beat, |pause| tracer.run_for(pause)));
     tracer.sink().rates.extend(rate);
 }
 
 fn run(tracer: &mut Tracer<Sampler>, thread: Thread, job: Job, limit: Duration) -> Job {
-    let start = now();
     tracer.sink().job = job;
-    tracer.burst(thread, limit);
-    tracer.sink().disturbed.push(Window { tid: thread.tid, time: start..now() });
+    disturb(tracer, thread, |tracer| tracer.burst(thread, limit));
     std::mem::replace(&mut tracer.sink().job, Job::None)
+}
+
+/// Does something that slows `thread`, and keeps it out of samples and counters.
+fn disturb<T>(tracer: &mut Tracer<Sampler>, thread: Thread, work: impl FnOnce(&mut Tracer<Sampler>) -> T) -> T {
+    let start = now();
+    set_counting(&tracer.sink().counters, false);
+    let result = work(tracer);
+    set_counting(&tracer.sink().counters, true);
+    tracer.sink().disturbed.push(Window { tid: thread.tid, time: start..now() });
+    result
 }
 
 /// What the stream is for at the moment.
@@ -125,10 +139,15 @@ struct Sampler {
     reservoir: Reservoir,
     disturbed: Vec<Window>,
     rates: Vec<NativeRate>,
+    counters: Vec<RawFd>,
 }
 
 impl Sink for Sampler {
     fn define(&mut self, path: Path) -> PathId {
+        // Counters that wait for `exec` have started themselves since the first burst began.
+        if self.paths.len() == 0 {
+            set_counting(&self.counters, false);
+        }
         self.paths.define(path)
     }
 

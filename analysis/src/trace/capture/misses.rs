@@ -4,6 +4,8 @@
 //! That one searches a set on every access. Here, lines and pages are numbered densely when a path is defined, so a
 //! hit is one look-up and one store, and only a miss searches.
 
+use std::hint::select_unpredictable;
+
 use jitscope_tracer::{Path, PathId};
 use rustc_hash::FxHashMap;
 
@@ -11,62 +13,75 @@ use crate::model::Geometry;
 
 pub const LINE: u64 = 64;
 pub const PAGE: u64 = 4096;
-const LINES_PER_PAGE: u32 = (PAGE / LINE) as u32;
+const LINES_PER_PAGE: usize = (PAGE / LINE) as usize;
 const MAX_LINES: usize = Path::MAX_BYTES / LINE as usize + 1;
 
-/// What one thread's cache holds.
-#[derive(Clone)]
-struct Contents {
-    /// The item in each slot, set by set. Slot 0 is not used, and item 0 stands for none.
-    items: Vec<u32>,
-    last_used: Vec<u64>,
-}
+/// Times are multiples of this, which leaves their low bits for the number of a way.
+const TICK: u64 = 512;
+
+/// What a thread's cache holds while another thread runs: the item in each way, and when it was last used.
+type Contents = Vec<(u32, u64)>;
 
 /// A cache of densely numbered items, which can be switched from one thread's contents to another's.
 struct Lru {
     sets: usize,
     ways: usize,
-    /// The slot of each item, or 0.
-    slots: Vec<u32>,
-    contents: Contents,
+    /// When each item was last used, or zero if it is not in the cache.
+    last_used: Vec<u64>,
+    /// The item in each way of each set. Item 0 is never used, and stands for none.
+    items: Vec<u32>,
+}
+
+/// An [`Lru`] whose parts the compiler can keep in registers.
+struct Borrowed<'a> {
+    sets: usize,
+    ways: usize,
+    last_used: &'a mut [u64],
+    items: &'a mut [u32],
 }
 
 impl Lru {
     fn new(geometry: Geometry, reserved_items: usize) -> Self {
         let (sets, ways) = geometry.shape();
-        Self { sets, ways, slots: vec![0; reserved_items], contents: Self::empty(sets * ways) }
+        assert!(ways as u64 <= TICK);
+        Self { sets, ways, last_used: vec![0; reserved_items], items: vec![0; sets * ways] }
     }
 
-    fn empty(slots: usize) -> Contents {
-        Contents { items: vec![0; slots + 1], last_used: vec![0; slots + 1] }
+    fn borrow(&mut self) -> Borrowed<'_> {
+        Borrowed { sets: self.sets, ways: self.ways, last_used: &mut self.last_used, items: &mut self.items }
     }
 
+    fn switch(&mut self, contents: &mut Contents) {
+        let outgoing = self.items.iter().map(|&item| (item, std::mem::take(&mut self.last_used[item as usize])));
+        let mut incoming = std::mem::replace(contents, outgoing.collect());
+        incoming.resize(self.items.len(), (0, 0));
+        for (way, (item, used)) in self.items.iter_mut().zip(incoming) {
+            (*way, self.last_used[item as usize]) = (item, used);
+        }
+    }
+}
+
+impl Borrowed<'_> {
+    /// Uses `item`, and says whether it missed. `number` gives its line or page number, which chooses its set.
     #[inline(always)]
-    fn hit(&mut self, item: u32, time: u64) -> bool {
-        let slot = self.slots[item as usize];
-        self.contents.last_used[slot as usize] = time;
-        slot != 0
-    }
-
-    /// `number` is the item's line or page number, which chooses its set.
-    #[inline]
-    fn fill(&mut self, item: u32, number: u64, time: u64) {
-        let first = 1 + (number as usize & (self.sets - 1)) * self.ways;
-        // The way goes in the low bits, so that finding the oldest takes no branches.
-        let ranks =
-            self.contents.last_used[first..first + self.ways].iter().zip(0..).map(|(used, way)| used << 9 | way);
-        let slot = first + (ranks.min().unwrap_or(0) & 511) as usize;
-        let evicted = std::mem::replace(&mut self.contents.items[slot], item);
-        self.slots[evicted as usize] = 0;
-        self.slots[item as usize] = slot as u32;
-        self.contents.last_used[slot] = time;
-    }
-
-    fn switch(&mut self, contents: Option<Contents>) -> Contents {
-        let contents = contents.unwrap_or_else(|| Self::empty(self.sets * self.ways));
-        self.contents.items.iter().for_each(|&item| self.slots[item as usize] = 0);
-        contents.items.iter().zip(0..).for_each(|(&item, slot)| self.slots[item as usize] = slot);
-        std::mem::replace(&mut self.contents, contents)
+    fn misses(&mut self, item: usize, time: u64, number: impl FnOnce() -> u64) -> bool {
+        if std::mem::replace(&mut self.last_used[item], time) != 0 {
+            return false;
+        }
+        let set = &mut self.items[(number() as usize & (self.sets - 1)) * self.ways..][..self.ways];
+        let rank = |way: usize, item: u32| self.last_used[item as usize] + way as u64;
+        // A tree of conditional moves: branches here would be mispredicted, and a chain would be slow.
+        let older = |a: u64, b: u64| select_unpredictable(a < b, a, b);
+        let (groups, rest) = set.as_chunks::<8>();
+        let mut oldest = u64::MAX;
+        for (first, group) in (0..).step_by(8).zip(groups) {
+            let pair = |way: usize| older(rank(first + way, group[way]), rank(first + way + 1, group[way + 1]));
+            oldest = older(oldest, older(older(pair(0), pair(2)), older(pair(4), pair(6))));
+        }
+        oldest = (groups.len() * 8..).zip(rest).map(|(way, &item)| rank(way, item)).fold(oldest, older);
+        let evicted = std::mem::replace(&mut set[(oldest % TICK) as usize], item as u32);
+        self.last_used[evicted as usize] = 0;
+        true
     }
 }
 
@@ -76,10 +91,10 @@ struct Hot {
     /// The dense number of its first line. Those of a page are consecutive.
     line: u32,
     instructions: u16,
-    /// How many lines it has in its first page.
-    lines: u8,
-    /// Whether its last instruction reaches into another page.
-    overhangs: bool,
+    /// How many more lines it has in that page.
+    more: u8,
+    /// Whether it has more than two lines, or its last instruction reaches into the next page.
+    long: bool,
 }
 
 /// The misses of one path, by line and by page from its start.
@@ -92,6 +107,8 @@ pub struct PathMisses {
 pub struct Counter {
     hot: Vec<Hot>,
     misses: Vec<PathMisses>,
+    /// For each path, the dense number of the page that it reaches into, or zero.
+    next_pages: Vec<u32>,
     /// Page numbers, by their dense numbers, and the reverse.
     pages: Vec<u64>,
     dense_pages: FxHashMap<u64, u32>,
@@ -108,9 +125,10 @@ impl Counter {
         Self {
             hot: Vec::new(),
             misses: Vec::new(),
+            next_pages: Vec::new(),
             pages: vec![u64::MAX],
             dense_pages: FxHashMap::default(),
-            l1i: Lru::new(l1i, LINES_PER_PAGE as usize),
+            l1i: Lru::new(l1i, LINES_PER_PAGE),
             itlb: Lru::new(itlb, 1),
             time: 0,
             current: 0,
@@ -124,19 +142,27 @@ impl Counter {
             return;
         }
         let (first, last) = (path.address / LINE, (path.address + path.code.len() as u64 - 1) / LINE);
-        let in_page = first % u64::from(LINES_PER_PAGE);
-        let lines = (last - first + 1).min(u64::from(LINES_PER_PAGE) - in_page);
-        let line = self.dense_page(path.address / PAGE) * LINES_PER_PAGE + in_page as u32;
-        let (instructions, overhangs) = (path.instructions, first + lines <= last);
-        self.hot.push(Hot { runs: 0, line, instructions, lines: lines as u8, overhangs });
+        let in_page = first % (PAGE / LINE);
+        let lines = (last - first + 1).min((PAGE / LINE) - in_page);
+        let line = self.dense_page(path.address / PAGE) * LINES_PER_PAGE as u32 + in_page as u32;
+        let overhangs = first + lines <= last;
+        let next_page = overhangs.then(|| self.dense_page(path.address / PAGE + 1));
+        self.hot.push(Hot {
+            runs: 0,
+            line,
+            instructions: path.instructions,
+            more: lines as u8 - 1,
+            long: lines > 2 || overhangs,
+        });
+        self.next_pages.push(next_page.unwrap_or(0));
         self.misses.push(PathMisses::default());
     }
 
     fn dense_page(&mut self, page: u64) -> u32 {
         *self.dense_pages.entry(page).or_insert_with(|| {
             self.pages.push(page);
-            self.itlb.slots.push(0);
-            self.l1i.slots.extend([0; LINES_PER_PAGE as usize]);
+            self.itlb.last_used.push(0);
+            self.l1i.last_used.extend([0; LINES_PER_PAGE]);
             self.pages.len() as u32 - 1
         })
     }
@@ -144,55 +170,54 @@ impl Counter {
     /// Runs `paths` through the caches of thread `tid`, and returns how many instructions they have.
     pub fn run(&mut self, tid: u32, paths: &[PathId]) -> u64 {
         if tid != self.current {
-            let [l1i, itlb] = self.parked.remove(&tid).map_or([None, None], |contents| contents.map(Some));
-            let previous = [self.l1i.switch(l1i), self.itlb.switch(itlb)];
-            self.parked.insert(std::mem::replace(&mut self.current, tid), previous);
+            let mut contents = self.parked.remove(&tid).unwrap_or_default();
+            self.l1i.switch(&mut contents[0]);
+            self.itlb.switch(&mut contents[1]);
+            self.parked.insert(std::mem::replace(&mut self.current, tid), contents);
         }
-        let (mut total, mut time) = (0, self.time);
-        for &PathId(path) in paths {
-            let Some(hot) = self.hot.get_mut(path as usize) else { continue };
-            hot.runs += 1;
-            let Hot { line, instructions, lines, overhangs, .. } = *hot;
-            total += u64::from(instructions);
-            time += 8;
-            if !self.itlb.hit(line / LINES_PER_PAGE, time) {
-                self.miss_page(path, 0, line / LINES_PER_PAGE, time);
-            }
-            for index in 0..u32::from(lines) {
-                if !self.l1i.hit(line + index, time + u64::from(index)) {
-                    self.miss_line(path, index, line + index, time + u64::from(index));
+        let (mut l1i, mut itlb, mut time, mut total) = (self.l1i.borrow(), self.itlb.borrow(), self.time, 0);
+        let (hot, misses, pages) = (self.hot.as_mut_slice(), self.misses.as_mut_slice(), self.pages.as_slice());
+        // Macros, because the compiler does not inline closures that are this large and called this often.
+        macro_rules! use_page {
+            ($path:expr, $index:expr, $page:expr) => {
+                time += TICK;
+                if itlb.misses($page, time, || pages[$page]) {
+                    misses[$path].itlb[$index] += 1;
                 }
+            };
+        }
+        macro_rules! use_line {
+            ($path:expr, $index:expr, $line:expr) => {
+                time += TICK;
+                if l1i.misses($line, time, || {
+                    pages[$line / LINES_PER_PAGE] * (PAGE / LINE) + ($line % LINES_PER_PAGE) as u64
+                }) {
+                    misses[$path].l1i[$index] += 1;
+                }
+            };
+        }
+        for path in paths.iter().map(|path| path.0 as usize) {
+            let Some(hot) = hot.get_mut(path) else { continue };
+            hot.runs += 1;
+            total += u64::from(hot.instructions);
+            let (line, more) = (hot.line as usize, usize::from(hot.more));
+            use_page!(path, 0, line / LINES_PER_PAGE);
+            use_line!(path, 0, line);
+            if !hot.long {
+                // Using a path's only line twice is cheaper than a branch on its length.
+                use_line!(path, more, line + more);
+                continue;
             }
-            if overhangs {
-                self.overhang(path, line, lines.into(), time + 7);
+            for index in 1..more + 1 {
+                use_line!(path, index, line + index);
+            }
+            if let page @ 1.. = self.next_pages[path] as usize {
+                use_page!(path, 1, page);
+                use_line!(path, more + 1, page * LINES_PER_PAGE);
             }
         }
         self.time = time;
         total
-    }
-
-    #[inline]
-    fn miss_line(&mut self, path: u32, index: u32, line: u32, time: u64) {
-        let page = self.pages[(line / LINES_PER_PAGE) as usize];
-        self.l1i.fill(line, page * u64::from(LINES_PER_PAGE) + u64::from(line % LINES_PER_PAGE), time);
-        self.misses[path as usize].l1i[index as usize] += 1;
-    }
-
-    #[cold]
-    fn miss_page(&mut self, path: u32, index: usize, page: u32, time: u64) {
-        self.itlb.fill(page, self.pages[page as usize], time);
-        self.misses[path as usize].itlb[index] += 1;
-    }
-
-    #[cold]
-    fn overhang(&mut self, path: u32, first_line: u32, lines: u32, time: u64) {
-        let page = self.dense_page(self.pages[(first_line / LINES_PER_PAGE) as usize] + 1);
-        if !self.itlb.hit(page, time) {
-            self.miss_page(path, 1, page, time);
-        }
-        if !self.l1i.hit(page * LINES_PER_PAGE, time) {
-            self.miss_line(path, lines, page * LINES_PER_PAGE, time);
-        }
     }
 
     /// Drops the caches of a thread that has ended.

@@ -8,9 +8,11 @@ mod census;
 mod exact;
 mod misses;
 mod paths;
+mod pause;
 mod reservoir;
 mod speed;
 
+use std::os::fd::RawFd;
 use std::time::Duration;
 
 use jitscope_tracer::{Guardian, Obstacle, Post, Scope, Sink, Tracer};
@@ -39,6 +41,8 @@ pub struct Options {
     pub max_bursts: usize,
     /// Whether to measure [`Trace::native_rates`] between bursts.
     pub measure_speed: bool,
+    /// Perf events that are stopped during each burst, so that they count only native execution.
+    pub paused_counters: Vec<RawFd>,
     /// The L1 instruction cache, in 64-byte lines, for exact counts.
     pub l1i: Geometry,
     /// The first-level instruction TLB, in 4 KiB pages, for exact counts.
@@ -56,6 +60,7 @@ impl Default for Options {
             delay: Duration::ZERO,
             max_bursts: 64,
             measure_speed: true,
+            paused_counters: Vec::new(),
             l1i,
             itlb,
         }
@@ -82,7 +87,8 @@ impl Capture {
             true => exact::trace(post, target, options),
             false => bursts::trace(post, target, options),
         };
-        let mut guardian = Guardian::spawn(trace).map_err(Error::system("start the tracer"))?;
+        let mut guardian =
+            Guardian::spawn(&options.paused_counters, trace).map_err(Error::system("start the tracer"))?;
         let attached: Result<(), String> = guardian.receive().map_err(Error::system("start the tracer"))?;
         attached.map_err(Error::Refused)?;
         Ok(Self { guardian })

@@ -6,17 +6,17 @@
 
 pub mod layout;
 mod memory;
+mod patience;
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use layout::*;
 pub use memory::Memory;
+pub use patience::Patience;
 
 use crate::translate::Cache;
 use crate::{PathId, Sink, Thread, futex, syscalls};
 
-/// Polls for an answer before a thread sleeps: some tens of microseconds, which covers a translation.
-const PATIENCE: u32 = 1500;
 /// How many log entries go to the sink at once. A thread's request waits for at most that much work.
 const SLICE: usize = 256;
 
@@ -35,7 +35,6 @@ impl Lane {
         memory.store(LOG_END, memory.remote(log + LOG_BYTES));
         memory.store(COOKIE, cookie);
         memory.store(NAP + 8, 20_000_000);
-        memory.word(SPINS).store(PATIENCE, Relaxed);
         memory.word(OWNER).store(nix::unistd::gettid().as_raw() as u32, Relaxed);
         for number in syscalls::WATCHED {
             memory.write(WATCHED_CALLS + number as u32, &[1]);
@@ -54,15 +53,25 @@ impl Lane {
         self.memory().word(REQUEST).load(Acquire) != IDLE
     }
 
-    /// Lets the paused thread go on, at `resume` or else where it meant to.
-    pub fn answer(&self, resume: Option<Offset>) {
+    /// Lets the paused thread go on at `resume`.
+    pub fn answer(&self, resume: Offset, patience: &mut Patience) {
         let memory = self.memory();
-        if let Some(resume) = resume {
-            memory.store(RESUME, memory.remote(resume));
+        memory.store(RESUME, memory.remote(resume));
+        let spins = memory.word(SPINS).load(Relaxed);
+        let slept = self.wake();
+        let next = patience.answered(spins, slept);
+        if next != spins {
+            memory.word(SPINS).store(next, Relaxed);
         }
-        if memory.word(REQUEST).swap(IDLE, SeqCst) == SLEEPING {
-            futex::wake(memory.word(REQUEST));
+    }
+
+    /// Lets the paused thread go on where it meant to. Returns whether it had fallen asleep.
+    pub fn wake(&self) -> bool {
+        let slept = self.memory().word(REQUEST).swap(IDLE, SeqCst) == SLEEPING;
+        if slept {
+            futex::wake(self.memory().word(REQUEST));
         }
+        slept
     }
 
     /// Bytes of log between what we have read and the address in `slot`.

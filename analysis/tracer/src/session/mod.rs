@@ -17,15 +17,14 @@ use std::time::{Duration, Instant};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::futex::{self, Mourners};
-use crate::lane::Lane;
 use crate::lane::layout::{BELL, CURSOR, TRACER_ASLEEP};
+use crate::lane::{Lane, Patience};
 use crate::ptrace::{Stops, Tid};
 use crate::target::interrupted::Remainder;
 use crate::target::{Space, proc};
 use crate::{Obstacle, Post, Sink, Thread, Warning};
 
-/// How long to poll for more work before sleeping. It is about the time that a thread takes to fill a chunk.
-const POLL: Duration = Duration::from_micros(100);
+const ROUNDS_PER_CLOCK_READ: u32 = 8;
 /// A burst ends when its thread has been blocked for this long.
 const STALL: Duration = Duration::from_millis(10);
 /// How long to wait for a thread that does not stop, such as one in an uninterruptible sleep.
@@ -188,6 +187,7 @@ pub struct Tracer<'a, S: Sink> {
     spaces: FxHashMap<u32, Rc<RefCell<Space>>>,
     stops: Stops,
     mourners: Mourners,
+    patience: Patience,
     /// The count of signals when we last looked for stops.
     signals_seen: u32,
     /// The tracee whose log we are reading.
@@ -211,6 +211,7 @@ impl<'a, S: Sink> Tracer<'a, S> {
             spaces: FxHashMap::default(),
             stops: Stops::default(),
             mourners: Mourners::register(),
+            patience: Patience::new(),
             signals_seen: 0,
             draining: 0,
             refused: FxHashSet::default(),
@@ -354,17 +355,17 @@ impl<'a, S: Sink> Tracer<'a, S> {
 
     fn serve_while(&mut self, limit: Duration, wanted: impl Fn(&Self) -> bool) {
         let started = Instant::now();
-        let mut worked = started;
-        while wanted(self) {
+        for round in (0..ROUNDS_PER_CLOCK_READ).cycle() {
+            if !wanted(self) {
+                break;
+            }
             let busy = self.take_stops() | self.answer_requests() | self.drain();
-            let now = Instant::now();
-            let Some(left) = limit.checked_sub(now - started) else { break };
-            if busy {
-                worked = now;
-            } else if now - worked < POLL && self.tracees.iter().any(|tracee| tracee.berth.is_some()) {
-                std::hint::spin_loop();
-            } else {
-                self.sleep(left.min(GRACE));
+            if round == 0 {
+                let now = Instant::now();
+                let Some(left) = limit.checked_sub(now - started) else { break };
+                if !busy && !self.patience.should_poll(now) {
+                    self.sleep(left.min(GRACE));
+                }
             }
         }
     }

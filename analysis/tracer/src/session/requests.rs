@@ -56,14 +56,17 @@ impl<S: Sink> Tracer<'_, S> {
             Some(Request::WatchedCall) => return self.answer_call(index),
             // Waking the thread for each chunk that we finish would cost more than reading the chunk.
             Some(Request::LogSpace) if berth.lane.backlog() > LOG_BYTES / 2 => return,
-            Some(Request::LogSpace) => return berth.lane.answer(None),
+            Some(Request::LogSpace) => {
+                berth.lane.wake();
+                return;
+            }
             None => return self.refuse(thread.pid, Obstacle::Overwritten),
         };
         let mut space = berth.space.borrow_mut();
         let result = berth.lane.cache.extend(edge, &mut View { thread, code: &mut space.code, sink: self.sink });
         drop(space);
         match result {
-            Ok(resume) => berth.lane.answer(Some(resume)),
+            Ok(resume) => berth.lane.answer(resume, &mut self.patience),
             Err(Untranslatable::Instruction) => tracee.recall(Errand::Step),
             Err(Untranslatable::LegacyCall) => tracee.recall(Errand::LegacyCall),
             Err(Untranslatable::Full) => {
@@ -99,7 +102,7 @@ impl<S: Sink> Tracer<'_, S> {
             }
         }
         if let Some(lane) = self.tracees[index].busy_lane() {
-            lane.answer(Some(routines().call));
+            lane.answer(routines().call, &mut self.patience);
         }
     }
 

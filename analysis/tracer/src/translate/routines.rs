@@ -80,28 +80,32 @@ jitscope_tracer_routines:
     cmove rax, [rip + .Llane + {LOG_START}]
     mov [rip + .Llane + {CURSOR}], rax
     mov [rip + .Llane + {PUBLISHED}], rax
+    xor r10d, r10d // Such a wait is too long to poll through.
     cmp rax, [rip + .Llane + {BARRIER}]
-    jne .Ljt_ring
+    je .Ljt_post
+    test eax, 3 * {CHUNK} // Waking the tracer is worth it only for several chunks.
+    jz .Ljt_ring
+    jmp .Ljt_poll
 .Ljt_ask:
+    mov r10d, [rip + .Llane + {SPINS}]
+.Ljt_post:
     mov dword ptr [rip + .Llane + {REQUEST}], {ASKING}
 .Ljt_ring:
     lock inc dword ptr [rip + .Llane + {BELL}]
     cmp dword ptr [rip + .Llane + {TRACER_ASLEEP}], 0
-    je .Ljt_wait
+    je .Ljt_poll
     lea rdi, [rip + .Llane + {BELL}]
     mov esi, {FUTEX_WAKE}
     mov edx, 1
     mov eax, {SYS_futex}
     syscall
-.Ljt_wait:
-    mov edx, [rip + .Llane + {SPINS}]
 .Ljt_poll:
     test dword ptr [rip + .Llane + {OWNER}], {OWNER_DIED}
     jnz .Ljt_orphaned
     cmp dword ptr [rip + .Llane + {REQUEST}], {IDLE}
     je .Ljt_resume
     pause
-    dec edx
+    dec r10d
     jg .Ljt_poll
     lea rdi, [rip + .Llane + {REQUEST}]
     mov eax, {ASKING}
@@ -111,6 +115,7 @@ jitscope_tracer_routines:
     lea r10, [rip + .Llane + {NAP}]
     mov eax, {SYS_futex}
     syscall
+    xor r10d, r10d
     jmp .Ljt_poll
 
 .Ljt_orphaned:
@@ -176,6 +181,7 @@ jitscope_tracer_routines:
     ASKING = const layout::ASKING,
     BARRIER = const layout::BARRIER,
     BELL = const layout::BELL,
+    CHUNK = const layout::CHUNK,
     CURSOR = const layout::CURSOR,
     IDLE = const layout::IDLE,
     LANDINGS = const layout::LANDINGS,
