@@ -30,7 +30,7 @@ pub struct Stats {
     pub relayout_seconds: f64,
     /// Thread CPU time of the whole program.
     pub total_seconds: f64,
-    /// Thread CPU time after the last relayout, less compilation: the same work under every layout. `None` if the code
+    /// Thread CPU time after the last relayout: the same work under every layout. `None` if the code
     /// was never laid out.
     pub steady_seconds: Option<f64>,
     /// `CLOCK_MONOTONIC` at the end of the last relayout.

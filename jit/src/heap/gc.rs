@@ -31,6 +31,10 @@ impl Header {
         Self { shape, flags: 0, kind, slots }
     }
 
+    pub const fn is_old(self) -> bool {
+        self.flags & Self::OLD != 0
+    }
+
     /// The header as the word that compiled code stores.
     pub const fn bits(self) -> u64 {
         // SAFETY: the header is eight bytes without padding.

@@ -1,0 +1,87 @@
+//! Helpers: the runtime's operations, as compiled code calls them. They hold no Python rule of their own.
+//!
+//! A helper gets the VM, three words in RSI, RDX and RCX, and the address of the words at the caller's stack pointer.
+#![allow(unsafe_code)]
+
+use crate::bytecode::{Code, Instruction};
+use crate::heap::Gc;
+use crate::object::{Args, Builtin};
+use crate::value::Value;
+use crate::vm::{PyResult, Vm};
+
+/// What a helper or a compiled function gives the runtime in place of a value when it raises.
+pub const RAISED: u64 = 0x25;
+
+/// The words at the caller's stack pointer.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Pushed(*const Value);
+
+impl Pushed {
+    fn first<'call>(self, count: usize) -> &'call [Value] {
+        // SAFETY: the call site stored this many values there, and its frame outlives the call.
+        unsafe { std::slice::from_raw_parts(self.0, count) }
+    }
+}
+
+macro_rules! helpers {
+    ($($(#[$doc:meta])* $name:ident($vm:ident, $a:tt: $A:ty, $b:tt: $B:ty, $c:tt: $C:ty, $pushed:tt) $body:block)*) => {
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        pub enum Helper { $($(#[$doc])* $name,)* }
+
+        impl Helper {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn address(self) -> usize {
+                match self {
+                    $(Self::$name => {
+                        extern "C" fn helper($vm: &mut Vm, $a: $A, $b: $B, $c: $C, $pushed: Pushed) -> u64 {
+                            $vm.safepoint();
+                            let result: PyResult = $body;
+                            result.map_or(RAISED, Value::bits)
+                        }
+                        helper as *const () as usize
+                    })*
+                }
+            }
+        }
+    };
+}
+
+helpers! {
+    /// Any instruction that does not transfer control.
+    Execute(vm, instruction: &Instruction, _: usize, _: usize, inputs) {
+        vm.execute(&instruction.op, inputs.first(instruction.inputs.len()))
+    }
+    CallBuiltin(vm, builtin: Gc<Builtin>, count: usize, _: usize, arguments) {
+        (builtin.function)(vm, Args::new(arguments.first(count)))
+    }
+    StartGenerator(vm, code: Gc<Code>, count: usize, _: usize, arguments) {
+        Ok(vm.start_generator(code, arguments.first(count)))
+    }
+    GetItem(vm, container: Value, key: Value, _: usize, _) {
+        vm.get_item(container, key)
+    }
+    SetItem(vm, container: Value, key: Value, value: Value, _) {
+        vm.set_item(container, key, value).map(|()| Value::NONE)
+    }
+    Truth(vm, value: Value, _: usize, _: usize, _) {
+        vm.truth(value).map(Value::bool)
+    }
+    /// Gives [`Value::UNDEFINED`] at the end.
+    Next(vm, iterator: Value, _: usize, _: usize, _) {
+        vm.next(iterator).map(Option::unwrap_or_default)
+    }
+    CheckInit(vm, result: Value, _: usize, _: usize, _) {
+        vm.check_init_result(result).map(|()| Value::NONE)
+    }
+    /// Takes what an operator method returned, and goes on with the dispatch if it declined.
+    AfterOperator(vm, instruction: &Instruction, result: Value, _: usize, operands) {
+        let operands = operands.first(2);
+        if result == vm.not_implemented() { vm.binary_after_not_implemented(&instruction.op, operands[0], operands[1]) } else { Ok(result) }
+    }
+    Traceback(vm, code: Gc<Code>, line: u32, _: usize, _) {
+        vm.add_traceback(code, line);
+        Ok(Value::NONE)
+    }
+}

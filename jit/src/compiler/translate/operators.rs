@@ -1,0 +1,134 @@
+//! Operators: choosing, by the operands' types, between int arithmetic, float arithmetic and a method.
+
+use super::calls::Invocation;
+use super::control::Test;
+use super::{Step, Stop, Translator};
+use crate::bytecode::{BinaryOp, CompareOp, Op, UnaryOp};
+use crate::compiler::context::{Id, Ids, Then};
+use crate::compiler::lir::{Alu, Cond, Lir, Reg, Src};
+use crate::lattice::Type;
+use crate::name::Name;
+use crate::object::{Kind, Tuple};
+use crate::value::Value;
+
+/// `in` compares with the items of a constant tuple one by one if there are no more than this.
+const MOST_ALTERNATIVES: usize = 8;
+
+pub(super) fn is_number(ty: Type) -> bool {
+    ty == Type::FLOAT || ty.is(Type::INT.join(Type::BOOL))
+}
+
+impl Translator<'_> {
+    pub(super) fn binary(&mut self, op: &Op, operator: BinaryOp, left: Id, right: Id) -> Step<Id> {
+        let left_type = self.classify(left)?;
+        if self.kind(left) == Some(Kind::Instance) {
+            let plain = Op::Binary(operator);
+            let name = self.vm.operator_method(op).ok_or(Stop::Generic)?;
+            let has_own = self.class_attribute(self.class_of(left_type)?, name)?.is_some();
+            return self.operator_method(if has_own { op } else { &plain }, left, right);
+        }
+        if !is_number(left_type) {
+            return Err(Stop::Generic);
+        }
+        let right_type = self.classify(right)?;
+        if !is_number(right_type) {
+            return Err(Stop::Generic);
+        }
+        if left_type == Type::FLOAT || right_type == Type::FLOAT || operator == BinaryOp::Divide {
+            return self.float_binary(operator, left, right);
+        }
+        // The bitwise operators on two bools give a bool.
+        if left_type != Type::INT && right_type != Type::INT && matches!(operator, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) {
+            return Err(Stop::Generic);
+        }
+        let (left, right) = (self.as_int(left), self.as_int(right));
+        self.int_binary(operator, left, right)
+    }
+
+    /// Calls the left operand's method, unless the right one's class might have the first say.
+    fn operator_method(&mut self, op: &Op, left: Id, right: Id) -> Step<Id> {
+        let (class, right_type) = (self.class_of(self.cx[left].ty)?, self.classify(right)?);
+        let right_class = self.class_of(right_type)?;
+        if right_class != class && right_class.is_subclass(class) {
+            return Err(Stop::Generic);
+        }
+        let name = self.vm.operator_method(op).ok_or(Stop::Generic)?;
+        let function = self.python_method(class, name)?.ok_or(Stop::Generic)?;
+        self.invoke(Invocation { function, arguments: &[left, right], keywords: &[], then: Then::Operator })
+    }
+
+    pub(super) fn compare(&mut self, op: &Op, operator: CompareOp, left: Id, right: Id) -> Step<Id> {
+        let (left_type, right_type) = (self.classify(left)?, self.classify(right)?);
+        let test = if is_number(left_type) && is_number(right_type) {
+            self.compare_numbers(operator, left, right)?
+        } else if matches!(operator, CompareOp::Equal | CompareOp::NotEqual) && self.equals_only_itself(left, right)? && self.equals_only_itself(right, left)? {
+            self.identical(left, right)?.negated_if(operator == CompareOp::NotEqual)
+        } else if self.kind(left) == Some(Kind::Instance) {
+            return self.operator_method(op, left, right);
+        } else {
+            return Err(Stop::Generic);
+        };
+        self.deliver(test)
+    }
+
+    pub(super) fn compare_numbers(&mut self, operator: CompareOp, left: Id, right: Id) -> Step<Test> {
+        if self.cx[left].ty == Type::FLOAT || self.cx[right].ty == Type::FLOAT {
+            return self.float_compare(operator, left, right);
+        }
+        let (left, right) = (self.as_int(left), self.as_int(right));
+        Ok(self.int_compare(operator, left, right))
+    }
+
+    /// Whether a classified datum's side of `==` with another comes down to identity.
+    fn equals_only_itself(&mut self, id: Id, other: Id) -> Step<bool> {
+        let ty = self.cx[id].ty;
+        match self.kind(id) {
+            Some(Kind::Instance) => {
+                let class = self.class_of(ty)?;
+                Ok(self.inherits_from_object(class, Name::EQ)? && self.inherits_from_object(class, Name::NE)?)
+            }
+            Some(Kind::Class) => Ok(false),
+            _ => Ok(ty == Type::NONE || self.cx[other].ty == Type::NONE),
+        }
+    }
+
+    pub(super) fn unary(&mut self, operator: UnaryOp, value: Id) -> Step<Id> {
+        match (self.classify(value)?, operator) {
+            (Type::INT | Type::FLOAT, UnaryOp::Plus) => Ok(value),
+            (Type::FLOAT, UnaryOp::Negate) => Ok(self.float_negate(value)),
+            (Type::INT, _) => {
+                let minuend = self.constant(Value::int(if operator == UnaryOp::Negate { 0 } else { -1 }));
+                self.int_binary(BinaryOp::Subtract, minuend, value)
+            }
+            _ => Err(Stop::Generic),
+        }
+    }
+
+    /// An int among a few ints, or an object that equals only itself among a few such.
+    pub(super) fn contains(&mut self, item: Id, container: Id, negated: bool) -> Step<Id> {
+        let items: Ids = match self.cx[container].constant().and_then(Value::cast::<Tuple>) {
+            Some(tuple) if tuple.tail().len() <= MOST_ALTERNATIVES => tuple.tail().iter().map(|&item| self.constant(item)).collect(),
+            None if self.cx[container].is_virtual() && self.kind(container) == Some(Kind::Tuple) => self.cx[container].words()[1..].into(),
+            _ => return Err(Stop::Generic),
+        };
+        let ty = self.classify(item)?;
+        for &other in &items {
+            let are_ints = ty == Type::INT && self.classify(other)? == Type::INT;
+            self.classify(other)?;
+            if !are_ints && !(self.equals_only_itself(item, other)? && self.equals_only_itself(other, item)?) {
+                return Err(Stop::Generic);
+            }
+        }
+        let items: Ids = items.into_iter().map(|other| self.tagged(other)).collect::<Step<_>>()?;
+        let (wanted, found) = (self.value_register(item)?, self.temporary());
+        self.emit(Lir::Constant(found, 0));
+        for other in items {
+            let other = self.scoped(|this| this.operand(other));
+            self.emit(Lir::Alu(Alu::Cmp, wanted, other));
+            self.emit(Lir::Set(Cond::EQUAL, Reg::SCRATCH));
+            self.emit(Lir::Alu(Alu::Or, found, Src::Reg(Reg::SCRATCH)));
+        }
+        self.emit(Lir::Test(found, found));
+        self.deliver(Test::flags(Cond::NOT_EQUAL).negated_if(negated))
+    }
+}
