@@ -5,7 +5,8 @@
 //! frontend's delay hides behind it; so every stretch is timed under three backends, and intervals span them.
 
 use super::replay::Fetched;
-use super::{Backend, Causes, Counts, Elapsed, Estimate, Frontend, Grounding, NativeSpeed};
+use super::weighted::Weighted;
+use super::{Backend, Counts, Elapsed, Estimate, Frontend, Grounding, NativeSpeed};
 use crate::Recording;
 use crate::calibration::Calibration;
 use crate::trace::Trace;
@@ -17,13 +18,17 @@ const PAUSED: [f64; 3] = [0.8, 0.3, 1.0];
 const ASSUMED_CYCLES: [f64; 3] = [0.2, 0.8, 0.0];
 /// Events on which the backend is solved for.
 const SAMPLE_EVENTS: usize = 300_000;
+/// The model's own error in a share: this much always, and more towards the middle of the range.
+const DOUBT: f64 = 0.02;
+const DOUBT_OF_SHARE: f64 = 0.25;
 /// Standard errors in half a 95% interval.
 const Z: f64 = 1.96;
 
 /// One stretch under each of the three backends, for each instruction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Timed {
-    pub burst: usize,
+    weight: f64,
+    instructions: f64,
     pub elapsed: [Elapsed; 3],
 }
 
@@ -67,12 +72,26 @@ impl<'a> Grounded<'a> {
 
     /// The whole run's nanoseconds for each instruction.
     fn pace(&self, timed: &[Timed], case: usize) -> f64 {
-        let paces = timed.iter().map(|stretch| (stretch.burst, stretch.elapsed[case].total));
-        1.0 / Mean::of(paces.map(|(burst, pace)| (time_weight(self.trace, burst, pace), 1.0 / pace))).value
+        let speeds = timed.iter().map(|stretch| (self.time_weight(stretch, case), 1.0 / stretch.elapsed[case].total));
+        1.0 / Mean::of(speeds).value
+    }
+
+    /// How much of the run's time a stretch stands for.
+    fn time_weight(&self, stretch: &Timed, case: usize) -> f64 {
+        stretch.weight * if self.trace.exact.is_some() { stretch.elapsed[case].total } else { 1.0 }
+    }
+
+    /// How many of the run's instructions each of a stretch's stands for, up to a common factor.
+    pub fn count_weight(&self, stretch: &Timed) -> f64 {
+        self.time_weight(stretch, 0) / stretch.elapsed[0].total / stretch.instructions
     }
 
     pub fn time(&self, fetched: &Fetched) -> Timed {
-        Timed { burst: fetched.burst, elapsed: fetched.time(&self.calibration.costs, self.backends) }
+        Timed {
+            weight: fetched.weight,
+            instructions: fetched.instructions,
+            elapsed: fetched.time(&self.calibration.costs, self.backends),
+        }
     }
 
     /// The mean of a figure over the run's time. `figure` is given the index of a stretch and that of a backend.
@@ -84,8 +103,9 @@ impl<'a> Grounded<'a> {
         doubt: impl Fn(f64) -> f64,
     ) -> Estimate {
         let [likeliest, a, b] = std::array::from_fn(|case| {
-            let weight = |stretch: &Timed| time_weight(self.trace, stretch.burst, stretch.elapsed[case].total);
-            Mean::of(timed.iter().enumerate().map(|(index, stretch)| (weight(stretch), figure(index, case))))
+            Mean::of(
+                timed.iter().enumerate().map(|(index, stretch)| (self.time_weight(stretch, case), figure(index, case))),
+            )
         });
         let value = likeliest.value;
         let reach = |extreme: f64| (extreme - value).hypot(Z * likeliest.error).hypot(doubt(value));
@@ -93,28 +113,36 @@ impl<'a> Grounded<'a> {
         Estimate { value, low: value - reach(least), high: value + reach(most) }
     }
 
-    /// The verdict on stretches with these times, and with these counts between them.
-    pub fn frontend(&self, timed: &[Timed], counts: &[Counts]) -> Frontend {
+    /// The common factor that, with [`Self::count_weight`], keeps the total of instructions.
+    pub fn scale(&self, recorded: &[Timed]) -> f64 {
+        let scaled: f64 = recorded.iter().map(|stretch| stretch.instructions * self.count_weight(stretch)).sum();
+        recorded.iter().map(|stretch| stretch.instructions).sum::<f64>() / scaled
+    }
+
+    /// Each stretch's counts, scaled by how much of the run it stands for. Under any layout the weights are those of
+    /// `recorded`, since the work is the same.
+    pub fn weigh(&self, recorded: &[Timed], counts: &[Counts]) -> Vec<Counts> {
+        let mut weighted = vec![Weighted::default(); counts.len()];
+        for ((sum, stretch), counts) in weighted.iter_mut().zip(recorded).zip(counts) {
+            sum.add(*counts, self.count_weight(stretch));
+        }
+        Weighted::round(&weighted, self.scale(recorded))
+    }
+
+    /// The verdict on stretches with these times, and with these weighed counts between them.
+    pub fn frontend(&self, timed: &[Timed], counts: Counts) -> Frontend {
         let share = |index: usize, case: usize| timed[index].elapsed[case].stalled / timed[index].elapsed[case].total;
-        let bound = self.over_time(timed, share, |share| 0.02 + 2.0 * self.calibration.error * share);
-        let causes: Causes = (timed.iter().zip(counts))
-            .map(|(stretch, counts)| {
-                let pace = stretch.elapsed[0].total;
-                counts.stall_ns.scaled(time_weight(self.trace, stretch.burst, pace) / pace / counts.instructions as f64)
-            })
-            .sum();
+        let doubt = |share: f64| {
+            (DOUBT + DOUBT_OF_SHARE * (share * (1.0 - share)).sqrt()).hypot(self.calibration.error * share)
+        };
+        let bound = self.over_time(timed, share, doubt);
         Frontend {
-            counts: counts.iter().copied().sum(),
+            counts,
             bound: Estimate { low: bound.low.max(0.0), high: bound.high.min(1.0), ..bound },
-            causes: causes.scaled(bound.value / causes.total().max(f64::MIN_POSITIVE)),
+            causes: counts.stall_ns.scaled(bound.value / counts.stall_ns.total().max(f64::MIN_POSITIVE)),
             grounding: self.grounding,
         }
     }
-}
-
-/// How much of the run's time a burst stands for, if it takes `pace` for each instruction.
-fn time_weight(trace: &Trace, burst: usize, pace: f64) -> f64 {
-    trace.bursts[burst].weight.max(1e-9) * if trace.exact.is_some() { pace } else { 1.0 }
 }
 
 /// The recording's own figure, or else the mean of the tracer's breakpoint measurements.

@@ -15,6 +15,7 @@ mod predictor;
 mod replay;
 mod results;
 mod timing;
+mod weighted;
 
 pub use cache::{Cache, Geometry};
 pub use cpu::{Cpu, HUGE_PAGE, LINE, PAGE};
@@ -26,6 +27,7 @@ pub(crate) use predictor::{Predictor, Step};
 pub(crate) use replay::{Fetched, Part, Stretch, inputs};
 pub use results::{Causes, Counts, Estimate, Frontend, Grounding, NativeSpeed, Simulation};
 pub(crate) use timing::{Backend, Elapsed, Timer};
+use weighted::Weighted;
 
 use crate::calibration::Calibration;
 use crate::{Recording, Result};
@@ -43,18 +45,20 @@ pub fn simulate(recording: &Recording) -> Result<Simulation> {
     let grounded = Grounded::new(recording, inputs, pilot.len(), fetched);
 
     let mut fetcher = Fetcher::new(cpu, &image);
-    let mut blocks = vec![Counts::default(); trace.blocks.len()];
-    let mut bursts = vec![Counts::default(); trace.bursts.len()];
-    let mut timed = Vec::new();
-    for stretch in Stretch::judge(trace, machine, &parts) {
+    let mut blocks = vec![Weighted::default(); trace.blocks.len()];
+    let replay = |stretch: Stretch| {
         let fetched = stretch.fetch(&mut fetcher);
-        timed.push(grounded.time(&fetched));
-        let timer = fetched.timer(costs, grounded.backends[0]);
-        bursts[stretch.burst] =
-            fetched.attribute(&stretch, &image, timer, |step, counts| blocks[step.block()] += counts);
+        let (timed, timer) = (grounded.time(&fetched), fetched.timer(costs, grounded.backends[0]));
+        let weight = grounded.count_weight(&timed);
+        (timed, fetched.attribute(&stretch, &image, timer, |step, counts| blocks[step.block()].add(counts, weight)))
+    };
+    let (timed, counts): (Vec<_>, Vec<_>) = Stretch::judge(trace, machine, &parts).map(replay).unzip();
+    let mut bursts = vec![Counts::default(); trace.bursts.len()];
+    for (part, counts) in parts.iter().zip(grounded.weigh(&timed, &counts)) {
+        bursts[part.burst] = counts;
     }
-    let counts: Vec<Counts> = parts.iter().map(|part| bursts[part.burst]).collect();
-    Ok(Simulation { frontend: grounded.frontend(&timed, &counts), blocks, bursts })
+    let frontend = grounded.frontend(&timed, bursts.iter().copied().sum());
+    Ok(Simulation { frontend, blocks: Weighted::round(&blocks, grounded.scale(&timed)), bursts })
 }
 
 /// The nanoseconds that the frontend of `machine` needs for each instruction of the trace, given a backend that never
@@ -67,7 +71,7 @@ pub fn cost_per_instruction(recording: &Recording, machine: &Calibration) -> Res
     let costs = Stretch::judge(trace, machine, &parts).map(|stretch| {
         let cost =
             Fetched { chained: 0.0, ..stretch.fetch(&mut fetcher) }.time(&machine.costs, [Backend::default()])[0].total;
-        (trace.bursts[stretch.burst].weight.max(1e-9), cost)
+        (stretch.weight, cost)
     });
     Ok(Mean::of(costs).estimate())
 }

@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use super::dataflow::Dataflow;
 use super::fetch::Steer;
+use super::weighted::Rounder;
 use super::{Backend, Counts, Elapsed, Event, Fetcher, Image, Predictor, Step, Timer};
 use crate::calibration::{Calibration, Costs};
-use crate::trace::Trace;
+use crate::trace::{Burst, Trace};
 use crate::{Error, Recording, Result};
 
 /// The trace of a recording that the model can run on, and the machine to run it as.
@@ -30,31 +31,41 @@ pub(crate) struct Part {
     pub burst: usize,
     /// The counted blocks. All before them are warm-up.
     pub counted: Range<usize>,
+    /// How much of the run it stands for, in the unit of [`Burst::weight`]. Never zero.
+    pub weight: f64,
 }
 
 impl Part {
     /// Every burst of the trace, in the order of replay.
     pub fn all(trace: &Trace) -> Vec<Self> {
-        let whole = |(burst, stored): (usize, &crate::trace::Burst)| Self {
+        let whole = |(burst, stored): (usize, &Burst)| Self {
             burst,
             counted: stored.warm_up as usize..stored.blocks.len(),
+            weight: stored.weight.clamp(1e-9, 1e30),
         };
         let mut parts: Vec<Self> = trace.bursts.iter().enumerate().map(whole).collect();
         parts.sort_by_key(|part| (trace.bursts[part.burst].pid, trace.bursts[part.burst].tid));
         parts
     }
 
-    /// An evenly spread choice of `parts` with about `budget` blocks, and at least one.
+    /// A choice of `parts` that stands for all of them, with at most about `budget` blocks but at least one part.
     pub fn within(parts: &[Self], budget: usize) -> Vec<Self> {
         let blocks: usize = parts.iter().map(|part| part.counted.end).sum();
-        let count = (parts.len().saturating_mul(budget) / blocks.max(1)).clamp(1, parts.len());
-        (0..count).map(|index| parts[(2 * index + 1) * parts.len() / (2 * count)].clone()).collect()
+        if blocks <= budget {
+            return parts.to_vec();
+        }
+        // Marks are spaced evenly along the summed weights, and each part counts for the marks that fall on it.
+        let spacing = parts.iter().map(|part| part.weight).sum::<f64>() / (parts.len() * budget / blocks).max(1) as f64;
+        let mut rounder = Rounder::default();
+        let marked =
+            parts.iter().map(|part| Self { weight: rounder.round(part.weight / spacing) as f64, ..part.clone() });
+        marked.filter(|part| part.weight > 0.0).collect()
     }
 }
 
 /// A part with its branches judged, ready to be fetched under any layout.
 pub(crate) struct Stretch {
-    pub burst: usize,
+    pub weight: f64,
     steps: Vec<Step>,
     warm_up: usize,
     /// Counted instructions, as recorded.
@@ -76,13 +87,8 @@ impl Stretch {
             let steps = predictor.run(&trace.bursts[part.burst].blocks.decode()[..part.counted.end]);
             let instructions = steps[part.counted.clone()].iter().map(|step| u64::from(sizes[step.block()])).sum();
             let chained = dataflow.chained(&steps[part.counted.clone()]);
-            Self { burst: part.burst, steps, warm_up: part.counted.start, instructions, chained }
+            Self { weight: part.weight, steps, warm_up: part.counted.start, instructions, chained }
         })
-    }
-
-    /// The warm-up and the counted steps.
-    pub fn steps(&self) -> &[Step] {
-        &self.steps
     }
 
     pub fn counted(&self) -> &[Step] {
@@ -93,7 +99,7 @@ impl Stretch {
         fetcher.warm(&self.steps[..self.warm_up]);
         let events = fetcher.events(self.counted());
         Fetched {
-            burst: self.burst,
+            weight: self.weight,
             instructions: self.instructions as f64,
             ops: ops(&events),
             chained: self.chained,
@@ -104,7 +110,7 @@ impl Stretch {
 
 /// The events of a stretch under one layout.
 pub(crate) struct Fetched {
-    pub burst: usize,
+    pub weight: f64,
     pub events: Vec<Event>,
     /// As recorded, so that a jump added or dropped changes neither the amount of work nor the backend's share.
     pub instructions: f64,

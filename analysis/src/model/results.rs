@@ -59,7 +59,8 @@ macro_rules! summable {
 }
 
 summable! {
-    /// Events in the counted part of a trace, or in some share of it.
+    /// Events in the counted part of a trace, or in some share of it. Each burst's are scaled by how much of the
+    /// run it stands for, in a way that keeps the total of instructions.
     pub struct Counts {
         pub instructions: u64,
         pub taken_branches: u64,

@@ -10,8 +10,9 @@ use std::ops::Range;
 use jitscope_layout::{self as layout, Call, Edge, Graph, Role};
 use rustc_hash::FxHashMap;
 
+use super::profile::Profile;
 use crate::Recording;
-use crate::model::{PAGE, Stretch};
+use crate::model::PAGE;
 use crate::recording::{CodeId, FunctionId, Id, Kind};
 use crate::trace::{Block, Terminator, Trace};
 
@@ -44,17 +45,11 @@ pub(super) struct Rebuilt<'a> {
 }
 
 impl<'a> Rebuilt<'a> {
-    /// The code of the whole trace, with the counts of `training` alone.
-    pub fn new(
-        recording: &Recording,
-        trace: &'a Trace,
-        move_native: bool,
-        training: impl Iterator<Item = Stretch>,
-    ) -> Self {
+    /// The code of the whole trace, with the counts of a part of it.
+    pub fn new(recording: &Recording, trace: &'a Trace, move_native: bool, profile: Profile) -> Self {
         let regions = regions(recording, trace, move_native);
         let cells_of = vec![0..0; trace.blocks.len()];
         let mut this = Self { blocks: &trace.blocks, graph: Graph::default(), regions, cells: Vec::new(), cells_of };
-        let profile = Profile::new(trace, training);
         this.cut();
         this.connect(&profile);
         this.count(&profile);
@@ -151,8 +146,8 @@ impl<'a> Rebuilt<'a> {
             }
             let Some(last) = self.terminated_by(index) else { continue };
             if let layout::Terminator::Branch { taken, not_taken } = &mut self.graph[id(last)].terminator {
-                not_taken.count += profile.paths[2 * index];
-                taken.count += profile.paths[2 * index + 1];
+                not_taken.count += profile.paths[index][0];
+                taken.count += profile.paths[index][1];
             }
         }
         for &((from, to), count) in &profile.transfers {
@@ -233,38 +228,4 @@ fn regions(recording: &Recording, trace: &Trace, move_native: bool) -> Vec<Regio
     }
     regions.sort_by_key(|region| (region.pid, region.addresses.start, region.function.index()));
     regions
-}
-
-/// What the training part of the trace did.
-struct Profile {
-    /// By [`crate::model::Step::path`].
-    paths: Vec<u64>,
-    /// Calls and indirect jumps, from block to block, in order.
-    transfers: Vec<((usize, usize), u64)>,
-}
-
-impl Profile {
-    fn new(trace: &Trace, training: impl Iterator<Item = Stretch>) -> Self {
-        let transfer = |block: &Block| {
-            matches!(block.terminator, Terminator::Call { .. } | Terminator::IndirectCall | Terminator::IndirectJump)
-        };
-        let is_transfer: Vec<bool> = trace.blocks.iter().map(transfer).collect();
-        let mut paths = vec![0; 2 * trace.blocks.len()];
-        let mut transfers: FxHashMap<(usize, usize), u64> = FxHashMap::default();
-        for stretch in training {
-            for &[step, next] in stretch.steps().array_windows() {
-                paths[step.path()] += 1;
-                if is_transfer[step.block()] {
-                    *transfers.entry((step.block(), next.block())).or_default() += 1;
-                }
-            }
-        }
-        let mut transfers = Vec::from_iter(transfers);
-        transfers.sort_unstable();
-        Self { paths, transfers }
-    }
-
-    fn runs(&self, block: usize) -> u64 {
-        self.paths[2 * block] + self.paths[2 * block + 1]
-    }
 }

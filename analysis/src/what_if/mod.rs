@@ -5,6 +5,7 @@
 //! plan scored on its own profile is flattered.
 
 mod graph;
+mod profile;
 mod relocate;
 mod results;
 
@@ -14,9 +15,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use jitscope_layout::{Algorithm, Strategy};
 pub use results::{Piece, Plan, Prediction, WhatIf};
 
-use self::{graph::Rebuilt, relocate::Relocated};
+use self::{graph::Rebuilt, profile::Profile, relocate::Relocated};
 use crate::calibration::Calibration;
-use crate::model::{self, Estimate, Fetched, Fetcher, Frontend, Grounded, Image, Part, Stretch, Timed};
+use crate::model::{self, Counts, Estimate, Fetched, Fetcher, Frontend, Grounded, Image, Part, Stretch, Timed};
 use crate::trace::Trace;
 use crate::{Error, Recording, Result};
 
@@ -63,7 +64,7 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
     let inputs @ (trace, calibration) = model::inputs(recording)?;
     let cpu = &calibration.cpu;
     let (training, scoring) = split(trace, options.budget);
-    let code = Rebuilt::new(recording, trace, options.move_native, Stretch::judge(trace, calibration, &training));
+    let code = Rebuilt::new(recording, trace, options.move_native, Profile::new(trace, &training));
     let stretches: Vec<Stretch> = Stretch::judge(trace, calibration, &scoring).collect();
 
     let image = Image::recorded(&trace.blocks);
@@ -71,7 +72,8 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
     let fetched: Vec<Fetched> = stretches.iter().map(|stretch| stretch.fetch(&mut fetcher)).collect();
     let grounded = Grounded::new(recording, inputs, fetched.len(), fetched.iter());
     let scorer = Scorer { calibration, stretches: &stretches, grounded };
-    let (before, recorded) = scorer.score(&image, fetched.into_iter());
+    let (before, counts) = scorer.score(&image, fetched.into_iter());
+    let recorded = scorer.frontend(&before, &before, &counts);
 
     let planning = jitscope_layout::Options { costs: calibration.costs.for_layout(cpu), ..Default::default() };
     let done = AtomicUsize::new(0);
@@ -81,7 +83,8 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
         let relocated = Relocated { code: &code, placement: &placement };
         let image = relocated.image(strategy.huge_pages && calibration.huge_pages);
         let mut fetcher = Fetcher::new(cpu, &image);
-        let (after, frontend) = scorer.score(&image, stretches.iter().map(|stretch| stretch.fetch(&mut fetcher)));
+        let (after, counts) = scorer.score(&image, stretches.iter().map(|stretch| stretch.fetch(&mut fetcher)));
+        let frontend = scorer.frontend(&before, &after, &counts);
         let speedup = scorer.speedup(&before, |index, case| after[index].elapsed[case].total);
         let worth_it = speedup.value >= WORTH_IT && speedup.low > 1.0;
         let (addresses, plan) = (relocated.addresses(), relocated.plan(recording, strategy));
@@ -91,19 +94,23 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
     let layouts = in_parallel(&options.layouts, predict_one).into_iter().collect::<Result<_>>()?;
 
     let unstalled = |index: usize, case: usize| before[index].elapsed[case].total - before[index].elapsed[case].stalled;
-    let moved = stretches.iter().flat_map(Stretch::counted).filter(|step| !code.cells_of[step.block()].is_empty());
-    let moved: u64 = moved.map(|&step| u64::from(image.spans(step)[0].instructions)).sum();
-    let movable_share = moved as f64 / recorded.counts.instructions as f64;
-    Ok(WhatIf { recorded, ceiling: scorer.speedup(&before, unstalled), movable_share, layouts })
+    let ceiling = scorer.speedup(&before, unstalled);
+    let moved = |(stretch, timed): (&Stretch, &Timed)| {
+        let moved = stretch.counted().iter().filter(|step| !code.cells_of[step.block()].is_empty());
+        let moved: u64 = moved.map(|&step| u64::from(image.spans(step)[0].instructions)).sum();
+        moved as f64 * scorer.grounded.count_weight(timed)
+    };
+    let moved = stretches.iter().zip(&before).map(moved).sum::<f64>() * scorer.grounded.scale(&before);
+    let movable_share = (moved.round() / recorded.counts.instructions as f64).min(1.0);
+    Ok(WhatIf { recorded, ceiling: Estimate { low: ceiling.low.max(1.0), ..ceiling }, movable_share, layouts })
 }
 
 /// Parts to plan on and parts to score on: alternate bursts, or the halves of an only one.
 fn split(trace: &Trace, budget: usize) -> (Vec<Part>, Vec<Part>) {
     let parts = Part::all(trace);
-    if let [Part { burst, counted }] = &parts[..] {
+    if let [part @ Part { counted, .. }] = &parts[..] {
         let middle = counted.start.midpoint(counted.end);
-        let [first, second] =
-            [counted.start..middle, middle..counted.end].map(|counted| Part { burst: *burst, counted });
+        let [first, second] = [counted.start..middle, middle..counted.end].map(|counted| Part { counted, ..*part });
         return (vec![first], vec![second]);
     }
     let alternate = |first| Vec::from_iter(parts.iter().skip(first).step_by(2).cloned());
@@ -118,14 +125,16 @@ struct Scorer<'a> {
 }
 
 impl Scorer<'_> {
-    fn score(&self, image: &Image, fetched: impl Iterator<Item = Fetched>) -> (Vec<Timed>, Frontend) {
+    fn score(&self, image: &Image, fetched: impl Iterator<Item = Fetched>) -> (Vec<Timed>, Vec<Counts>) {
         let score = |(stretch, fetched): (&Stretch, Fetched)| {
             let timer = fetched.timer(&self.calibration.costs, self.grounded.backends[0]);
             (self.grounded.time(&fetched), fetched.attribute(stretch, image, timer, |_, _| {}))
         };
-        let (timed, counts): (Vec<_>, Vec<_>) = self.stretches.iter().zip(fetched).map(score).unzip();
-        let frontend = self.grounded.frontend(&timed, &counts);
-        (timed, frontend)
+        self.stretches.iter().zip(fetched).map(score).unzip()
+    }
+
+    fn frontend(&self, before: &[Timed], after: &[Timed], counts: &[Counts]) -> Frontend {
+        self.grounded.frontend(after, self.grounded.weigh(before, counts).into_iter().sum())
     }
 
     /// `after` gives the new time of a stretch under a backend.

@@ -30,7 +30,9 @@ fn frontend(recording: &Recording) -> Frontend {
 
 #[test]
 fn l1i_and_itlb_misses_match_a_naive_model() {
-    let recording = recorded(&Recipe { dispatch: Dispatch::Random, coin_flips: 0.2, ..guarded(1200) });
+    let mut recording = recorded(&Recipe { dispatch: Dispatch::Random, coin_flips: 0.2, ..guarded(1200) });
+    // The counts of several bursts would be scaled against each other.
+    recording.trace.as_mut().unwrap().bursts.truncate(1);
     let trace = recording.trace.as_ref().unwrap();
     let misses = |unit: u64, sets: u64, ways: usize| {
         let (mut cache, mut misses) = (vec![Vec::new(); sets as usize], 0);
@@ -114,4 +116,14 @@ fn generated_code_runs_on_the_cpu_under_every_layout() {
             assert!(Loaded::new(&recipe).unwrap().time(500).is_finite());
         }
     }
+}
+
+#[test]
+fn bursts_count_by_their_weight() {
+    let mut recording = recorded(&guarded(64));
+    recording.trace.as_mut().unwrap().bursts[1].weight = 3.0;
+    let simulation = model::simulate(&recording).unwrap();
+    let [light, heavy] = [0, 1].map(|burst| simulation.bursts[burst].instructions);
+    assert!((heavy as f64 / light as f64 - 3.0).abs() < 0.05);
+    assert_eq!(light + heavy, recording.trace.unwrap().bursts.iter().map(|burst| burst.instructions).sum::<u64>());
 }
