@@ -113,7 +113,7 @@ fn workload(workload: &Workload) -> Value {
         let predicted = layout.predicted.map(|p| merged(speedup(p.speedup), json!({ "worth_it": p.worth_it })));
         let source = if layout.frontend_is_predicted { "predicted" } else { "simulated" };
         let frontend = layout.frontend.as_ref().map(|figures| frontend(figures, source));
-        json!({ "name": layout.name, "measured": measured, "predicted": predicted, "frontend": frontend, "counters": layout.counters })
+        json!({ "name": layout.name, "measured": measured, "predicted": predicted, "frontend": frontend, "counters": layout.counters, "moves_native": layout.moves_native })
     };
     json!({
         "name": workload.name,

@@ -146,7 +146,7 @@ impl Args {
             let bar = Progress::bar("replaying the trace under each layout");
             let what_if =
                 what_if::predict(&recording, &options, |done| bar.done(done as f64 / options.layouts.len() as f64))?;
-            let comparison = Comparison::predicted(&recording, &what_if)?;
+            let comparison = Comparison::predicted(&recording, &what_if, options.move_native)?;
             (what_if, comparison)
         };
         emit(&comparison, sinks)?;

@@ -71,13 +71,8 @@ Examples:
   jitscope report --export pprof -o profile.pb.gz";
 
 pub(super) fn analyse(recording: &Recording, remedies: bool) -> Result<Findings<'_>> {
-    let progress = Progress::spinner("analysing");
-    let mut findings = Findings::of(recording)?;
-    if remedies {
-        progress.label("trying other layouts");
-        findings.predict_remedies();
-    }
-    Ok(findings)
+    let _progress = Progress::spinner("analysing");
+    Ok(if remedies { Findings::with_remedies(recording) } else { Findings::of(recording) }?)
 }
 
 impl Args {

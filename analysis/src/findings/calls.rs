@@ -117,9 +117,15 @@ impl CallTree {
             let parent = stack.caller.map_or(0, |caller| of_stack[caller.index()]);
             of_stack.push(node(parent, recording.frames[stack.frame].function));
         }
+        // A function that no sample fell in still has counts. They go to a stack that it was on, or else to the root.
+        let mut on_stack = vec![0; recording.functions.len()];
+        for (stack, &node) in recording.stacks.iter().zip(&of_stack).rev() {
+            on_stack[recording.frames[stack.frame].function.index()] = node;
+        }
         let mut unsampled = vec![0; recording.functions.len()];
         for function in findings.functions.iter().filter(|f| f.cost.ran() && f.cost.time.unwrap_or(0) == 0) {
-            unsampled[function.id.index()] = node(0, function.id);
+            let known = on_stack[function.id.index()];
+            unsampled[function.id.index()] = if known == 0 { node(0, function.id) } else { known };
         }
 
         let mut events: Vec<Vec<u64>> = vec![Vec::new(); recording.events.len()];

@@ -1,10 +1,12 @@
 //! Layouts side by side: measured on our JIT, predicted from a recording, or both.
 
+use std::cmp::Reverse;
+
 use super::heat_map::Spread;
 use super::{HeatMap, Traced};
 use crate::experiment::{self, Outcome, Span, Verdict};
 use crate::model::{Estimate, Frontend};
-use crate::what_if::WhatIf;
+use crate::what_if::{Prediction, WhatIf};
 use crate::{Error, Recording, Result, counters};
 
 #[derive(Clone, Debug)]
@@ -32,6 +34,8 @@ pub struct Layout {
     pub name: String,
     pub measured: Option<Measured>,
     pub predicted: Option<Predicted>,
+    /// Whether the code of executables and libraries moved too.
+    pub moves_native: bool,
     pub frontend: Option<Frontend>,
     /// Whether `frontend` comes from another layout's trace.
     pub frontend_is_predicted: bool,
@@ -64,11 +68,24 @@ impl Comparison {
     }
 
     /// A what-if of one recording.
-    pub fn predicted(recording: &Recording, what_if: &WhatIf) -> Result<Self> {
+    pub fn predicted(recording: &Recording, what_if: &WhatIf, moves_native: bool) -> Result<Self> {
         let traced = Traced::of(recording)?.ok_or_else(|| Error::Refused("the recording has no trace".into()))?;
-        let mut workload = Workload::predicted(recording, &traced, what_if);
+        let mut workload = Workload::predicted(recording, &traced, what_if, moves_native);
         workload.doubts = recording.doubts.iter().map(ToString::to_string).collect();
         Ok(Self { workloads: vec![workload] })
+    }
+}
+
+impl Layout {
+    pub(super) fn predicted(prediction: &Prediction, moves_native: bool) -> Self {
+        Self {
+            name: prediction.strategy.to_string(),
+            predicted: Some(Predicted { speedup: prediction.speedup, worth_it: Some(prediction.worth_it) }),
+            moves_native,
+            frontend: Some(prediction.frontend.clone()),
+            frontend_is_predicted: true,
+            ..Self::default()
+        }
     }
 }
 
@@ -92,6 +109,7 @@ impl Workload {
                 predicted: predicted.as_ref().map(|predicted| Predicted { speedup: predicted.speedup, worth_it: None }),
                 frontend: frontend.as_ref().or(predicted.as_ref().map(|predicted| &predicted.frontend)).cloned(),
                 frontend_is_predicted: frontend.is_none() && predicted.is_some(),
+                moves_native: false,
                 counters: outcome.counters.clone(),
                 map: (map.bytes > 0).then_some(map),
             }
@@ -106,31 +124,29 @@ impl Workload {
         }
     }
 
-    /// The recorded layout first, then the others from best to worst.
-    pub(super) fn predicted(recording: &Recording, traced: &Traced, what_if: &WhatIf) -> Self {
-        let mut predictions: Vec<_> = what_if.layouts.iter().collect();
-        predictions.sort_by_key(|prediction| std::cmp::Reverse(in_percent(prediction.speedup)));
-        let addresses = [None].into_iter().chain(predictions.iter().map(|prediction| Some(&*prediction.addresses)));
-        let spreads: Vec<_> = addresses.map(|addresses| Spread::of(recording, &traced.blocks, addresses)).collect();
-
+    pub(super) fn predicted(recording: &Recording, traced: &Traced, what_if: &WhatIf, moves_native: bool) -> Self {
+        let addresses = [None].into_iter().chain(what_if.layouts.iter().map(|prediction| Some(&*prediction.addresses)));
+        let spreads: Vec<_> =
+            addresses.map(|addresses| Spread::of(recording, &traced.blocks, addresses, moves_native)).collect();
         let recorded =
             Layout { name: Self::RECORDED.into(), frontend: Some(what_if.recorded.clone()), ..Layout::default() };
-        let others = predictions.iter().map(|prediction| Layout {
-            name: prediction.strategy.to_string(),
-            predicted: Some(Predicted { speedup: prediction.speedup, worth_it: Some(prediction.worth_it) }),
-            frontend: Some(prediction.frontend.clone()),
-            frontend_is_predicted: true,
-            ..Layout::default()
-        });
+        let others = what_if.layouts.iter().map(|prediction| Layout::predicted(prediction, moves_native));
         let layouts = [recorded].into_iter().chain(others).zip(HeatMap::to_one_scale(&spreads));
-        Self {
+        let mut workload = Self {
             name: super::title(recording),
             baseline: Self::RECORDED.into(),
             layouts: layouts.map(|(layout, map)| Layout { map: Some(map), ..layout }).collect(),
             ceiling: Some(what_if.ceiling),
             movable_share: Some(what_if.movable_share),
             doubts: Vec::new(),
-        }
+        };
+        workload.rank();
+        workload
+    }
+
+    /// Puts the recorded layout first, and then the predicted ones from best to worst.
+    pub(super) fn rank(&mut self) {
+        self.layouts.sort_by_key(|layout| layout.predicted.map(|predicted| Reverse(in_percent(predicted.speedup))));
     }
 
     /// The layout that beats the baseline by most, if any does by more than noise. A clock outranks a prediction.

@@ -10,6 +10,7 @@ mod groups;
 mod heat_map;
 mod metric;
 mod placement;
+mod remedies;
 mod traced;
 mod verdict;
 
@@ -23,10 +24,12 @@ pub use placement::Placement;
 pub use traced::{Moment, Traced};
 pub use verdict::{Cause, Level, Verdict};
 
+use remedies::Remedies;
+
 use crate::annotate::Annotator;
 use crate::model::Counts;
 use crate::recording::{EventId, Source, Unit};
-use crate::{Recording, Result, counters, what_if};
+use crate::{Recording, Result, counters};
 
 /// What one recording says.
 #[derive(Debug)]
@@ -51,7 +54,7 @@ pub struct Findings<'a> {
     pub footprint: Option<Footprint>,
     /// Where the JIT put its code, if it named any.
     pub placement: Option<Placement>,
-    /// Other layouts, best first, once [`Findings::predict_remedies`] has run.
+    /// Other layouts, best first, from [`Findings::with_remedies`].
     pub remedies: Option<Workload>,
     /// Each is a sentence that ends with the fix.
     pub doubts: Vec<String>,
@@ -68,6 +71,8 @@ pub struct Samples {
 
 /// With fewer samples, a function's share of the time is mostly chance.
 const FEW_SAMPLES: u64 = 100;
+/// With fewer bursts, whole phases of a program may be missed.
+const FEW_BURSTS: f64 = 6.0;
 
 impl<'a> Findings<'a> {
     /// Simulates the trace, if there is one, and groups everything.
@@ -75,8 +80,26 @@ impl<'a> Findings<'a> {
         Ok(Self::with_trace(recording, Traced::of(recording)?))
     }
 
-    /// As [`Findings::of`], for a trace that is simulated already.
-    pub fn with_trace(recording: &'a Recording, traced: Option<Traced>) -> Self {
+    /// As [`Findings::of`], and meanwhile replays the trace under a few other layouts.
+    pub fn with_remedies(recording: &'a Recording) -> Result<Self> {
+        if recording.trace.as_ref().is_none_or(|trace| trace.bursts.is_empty()) {
+            return Self::of(recording);
+        }
+        let (findings, remedies) = std::thread::scope(|scope| {
+            let remedies = scope.spawn(|| Remedies::predict(recording));
+            (Self::of(recording), remedies.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let mut findings = findings?;
+        match remedies {
+            Ok(remedies) => {
+                findings.remedies = findings.traced.as_ref().map(|traced| remedies.ranked(recording, traced))
+            }
+            Err(error) => findings.doubts.push(format!("no layouts were predicted: {error}")),
+        }
+        Ok(findings)
+    }
+
+    fn with_trace(recording: &'a Recording, traced: Option<Traced>) -> Self {
         let main_event = main_event(recording);
         let groups::Groups { total, functions, tiers, threads, mappings } =
             groups::Groups::of(recording, main_event, traced.as_ref());
@@ -109,15 +132,6 @@ impl<'a> Findings<'a> {
         findings
     }
 
-    /// Replays the trace under a few other layouts, which takes about a second. Does nothing without a trace.
-    pub fn predict_remedies(&mut self) {
-        let Some(traced) = &self.traced else { return };
-        match what_if::predict(self.recording, &what_if::Options::quick(), |_| ()) {
-            Ok(what_if) => self.remedies = Some(Workload::predicted(self.recording, traced, &what_if)),
-            Err(error) => self.doubts.push(format!("no layouts were predicted: {error}")),
-        }
-    }
-
     /// The CPU time that the samples stand for, if they were taken by a clock.
     pub fn cpu_seconds(&self) -> Option<f64> {
         let by_clock = self.recording.events[self.main_event?].unit == Unit::Nanoseconds;
@@ -137,6 +151,15 @@ impl<'a> Findings<'a> {
             self.doubts.push(format!("shares of time are rough, with only {total} samples; record a longer run"));
         }
         let Some(trace) = &self.recording.trace else { return };
+        // Kish's effective size: a few bursts that stand for most of the run count as few.
+        let weights = || trace.bursts.iter().map(|burst| burst.weight);
+        let bursts = weights().sum::<f64>().powi(2) / weights().map(|weight| weight * weight).sum::<f64>();
+        if trace.exact.is_none() && bursts < FEW_BURSTS {
+            self.doubts.push(format!(
+                "the simulated figures rest on about {bursts:.0} of the run's moments, and may miss whole phases; \
+                 record a longer run, or use --exact"
+            ));
+        }
         if let Some(calibration) = self.recording.calibration.as_ref().filter(|calibration| !calibration.cpu.known) {
             let core = &calibration.cpu.core;
             self.doubts.push(format!(

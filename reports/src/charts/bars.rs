@@ -37,7 +37,7 @@ pub(crate) fn stacked_shares(stack: &Stack) -> String {
 }
 
 /// One row of estimates for each label, with an entry for each of `series`, and a line at `par`.
-pub(crate) fn intervals(axis: &str, par: f64, series: &[&str], rows: &[(&str, Vec<Option<Estimate>>)]) -> String {
+pub(crate) fn intervals(axis: &str, par: f64, series: &[&str], rows: &[(String, Vec<Option<Estimate>>)]) -> String {
     const LABELS: u32 = 210;
     let ends =
         || rows.iter().flat_map(|(_, row)| row.iter().flatten()).flat_map(|estimate| [estimate.low, estimate.high]);

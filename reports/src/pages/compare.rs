@@ -98,7 +98,7 @@ fn section(workload: &Workload, medium: Medium) -> Section {
         ];
         section.note(notes.into_iter().flatten().collect::<Vec<_>>().join(" "));
     } else {
-        add_limits(&mut section, workload, "--move-native moves the rest");
+        add_limits(&mut section, workload, "; --move-native moves the rest");
     }
     if medium == Medium::Web {
         add_figures(&mut section, workload, layouts());
@@ -149,36 +149,45 @@ fn why(before: &Frontend, after: &Frontend) -> Option<String> {
 
 fn add_limits(section: &mut Section, workload: &Workload, to_move_more: &str) {
     let ceiling = workload.ceiling.map(|ceiling| format!("A perfect frontend would give {}.", speedup(&ceiling)));
-    let movable = workload.movable_share.filter(|&share| share < 0.9);
-    let movable = movable.map(|share| {
-        format!("The code that was moved runs {} of the instructions; {to_move_more}.", whole_percent(share))
-    });
+    let movable = workload
+        .movable_share
+        .filter(|&share| share < 0.9 && !workload.layouts[1..].iter().all(|layout| layout.moves_native));
+    let movable =
+        movable.map(|share| format!("JIT code runs {} of the instructions{to_move_more}.", whole_percent(share)));
     section.note(ceiling.into_iter().chain(movable).collect::<Vec<_>>().join(" "));
 }
 
 /// The section of a report that ranks what to do.
 pub(super) fn remedies(workload: &Workload, medium: Medium) -> Section {
     let mut section = Section::new("Remedies", "predicted speed-up of the whole program");
-    let rows: Vec<_> = workload.layouts.iter().filter_map(|layout| Some((layout, layout.predicted?))).collect();
-    let advice = |layout: &Layout, worth_it| match layout.name.parse() {
-        Ok(strategy) if worth_it == Some(true) => Cell::from(remedy(strategy)),
-        _ => Cell::new("not worth it", Tone::Faint),
+    let predicted = workload.layouts.iter().filter_map(|layout| Some((layout, layout.predicted?)));
+    let (worthy, others): (Vec<_>, Vec<_>) = predicted.partition(|(_, predicted)| predicted.worth_it == Some(true));
+    let advice = |layout: &Layout| match layout.name.parse() {
+        Ok(strategy) if !layout.moves_native => remedy(strategy),
+        _ => "reorder the runtime's code too, as BOLT does".to_owned(),
     };
-    section.table(
-        Table::default()
-            .words(
-                "",
-                rows.iter().map(|(_, predicted)| Cell::new(speedup(&predicted.speedup), tone(predicted.worth_it))),
-            )
-            .words("", rows.iter().map(|(layout, _)| layout.name.as_str()))
-            .words("", rows.iter().map(|(layout, predicted)| advice(layout, predicted.worth_it))),
-    );
-    add_limits(&mut section, workload, "`jitscope compare jitscope.data --move-native` moves the rest");
+    if !worthy.is_empty() {
+        section.table(
+            Table::default()
+                .words("", worthy.iter().map(|(_, predicted)| Cell::new(speedup(&predicted.speedup), Tone::Good)))
+                .words("", worthy.iter().map(|(layout, _)| layout.name.as_str()))
+                .words("", worthy.iter().map(|(layout, _)| advice(layout))),
+        );
+    }
+    if let Some((_, best)) = others.first() {
+        let names: Vec<_> = others.iter().map(|(layout, _)| label(layout)).collect();
+        section.text(format!("Not worth it: {}; at best {}.", names.join(", "), speedup(&best.speedup)));
+    }
+    add_limits(&mut section, workload, "");
     if medium == Medium::Web {
-        let best = workload.best().or(rows.first().map(|&(layout, _)| layout));
+        let best = worthy.iter().chain(&others).map(|&(layout, _)| layout).find(|layout| layout.map.is_some());
         add_figures(&mut section, workload, workload.baseline().into_iter().chain(best));
     }
     section
+}
+
+fn label(layout: &Layout) -> String {
+    if layout.moves_native { format!("{} of all code", layout.name) } else { layout.name.clone() }
 }
 
 fn remedy(strategy: Strategy) -> String {
@@ -204,7 +213,7 @@ fn add_figures<'a>(section: &mut Section, workload: &'a Workload, mapped: impl I
     let sources: Vec<_> = sources.iter().filter(|(_, of)| workload.layouts.iter().any(|l| of(l).is_some())).collect();
     let others = workload.layouts.iter().filter(|layout| layout.name != workload.baseline);
     let rows: Vec<_> =
-        others.map(|layout| (&*layout.name, sources.iter().map(|(_, of)| of(layout)).collect())).collect();
+        others.map(|layout| (label(layout), sources.iter().map(|(_, of)| of(layout)).collect())).collect();
     if !rows.is_empty() {
         let names: Vec<_> = sources.iter().map(|(name, _)| *name).collect();
         let chart = charts::intervals(&format!("speed-up over {}", workload.baseline), 1.0, &names, &rows);

@@ -72,7 +72,7 @@ fn totals(diff: &Diff, medium: Medium) -> Section {
             let (value, noise) = (100.0 * change.relative()?, 100.0 * change.noise / change.old);
             noise.is_finite().then_some(Estimate { value, low: value - noise, high: value + noise })
         };
-        let rows: Vec<_> = simulated.iter().map(|(name, change)| (name.as_str(), vec![estimate(change)])).collect();
+        let rows: Vec<_> = simulated.iter().map(|(name, change)| (name.clone(), vec![estimate(change)])).collect();
         let chart = charts::intervals("change in percent", 0.0, &["simulated"], &rows);
         section.figure(chart, "A bar that crosses the line is noise. Right of the line is worse.");
     }

@@ -120,7 +120,11 @@ fn groups(findings: &Findings, title: &str, tables: &[(&str, &[Group], usize)]) 
     let mut rows: Vec<(&str, &str, &Cost, Option<u64>)> = Vec::new();
     for &(heading, groups, top) in tables {
         let first = |index| if index == 0 { heading } else { "" };
-        let shown = groups.iter().take(top).enumerate();
+        let matters = |group: &&Group| {
+            let shares = [group.cost.time_share(&findings.total), group.cost.stall_share(&findings.total)];
+            tables.len() == 1 || !findings.total.ran() || shares.into_iter().flatten().any(|share| share >= 0.005)
+        };
+        let shown = groups.iter().filter(matters).take(top).enumerate();
         rows.extend(shown.map(|(index, group)| (first(index), &*group.name, &group.cost, group.bytes)));
     }
     if rows.is_empty() {
