@@ -3,7 +3,8 @@
 //! A helper gets the VM, three words in RSI, RDX and RCX, and the address of the words at the caller's stack pointer.
 #![allow(unsafe_code)]
 
-use crate::bytecode::{Code, Instruction};
+use crate::builtins;
+use crate::bytecode::{BinaryOp, Code, Instruction};
 use crate::heap::Gc;
 use crate::object::{Args, Builtin};
 use crate::value::Value;
@@ -64,6 +65,10 @@ helpers! {
     }
     SetItem(vm, container: Value, key: Value, value: Value, _) {
         vm.set_item(container, key, value).map(|()| Value::NONE)
+    }
+    /// Of two strs.
+    Concatenate(vm, left: Value, right: Value, _: usize, _) {
+        builtins::binary(vm, BinaryOp::Add, left, right).map(Option::unwrap_or_default)
     }
     Truth(vm, value: Value, _: usize, _: usize, _) {
         vm.truth(value).map(Value::bool)

@@ -184,7 +184,8 @@ pub enum Lir {
     AddMem(Mem, i8),
     Multiply(Reg, Reg),
     MultiplyImm(Reg, Reg, i32),
-    Negate(Reg),
+    /// Multiplies by RAX, unsigned; the high half goes to RDX and the low half to RAX.
+    MultiplyWide(Reg),
     /// Divides RAX, sign-extended; the quotient goes to RAX and the remainder to RDX.
     Divide(Reg),
     /// Right shifts are arithmetic.
@@ -380,7 +381,7 @@ fn lower(lir: Lir) -> Result<Instruction, IcedError> {
         Lir::MultiplyImm(to, from, by) => {
             I::with3(if is_byte(by) { Imul_r64_rm64_imm8 } else { Imul_r64_rm64_imm32 }, to.full(), from.full(), by)
         }
-        Lir::Negate(reg) => I::with1(Neg_rm64, reg.full()),
+        Lir::MultiplyWide(reg) => I::with1(Mul_rm64, reg.full()),
         Lir::Shift(shift, reg, count) => {
             I::with2([Shl_rm64_imm8, Sar_rm64_imm8, Rol_rm64_imm8][shift as usize], reg.full(), u32::from(count))
         }

@@ -17,6 +17,8 @@
 mod collect;
 mod gc;
 mod space;
+#[cfg(test)]
+mod tests;
 mod vec;
 
 use std::ptr::NonNull;

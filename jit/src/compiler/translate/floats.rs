@@ -3,8 +3,7 @@
 use std::mem::offset_of;
 
 use super::control::Test;
-use super::linkage::C_CLOBBERS;
-use super::registers::{Location, Moves, Source};
+use super::registers::{Location, Source};
 use super::{Step, Stop, Translator};
 use crate::bytecode::{BinaryOp, CompareOp};
 use crate::compiler::context::{Form, Id};
@@ -202,13 +201,9 @@ impl Translator<'_> {
     /// Calls a function that has no effects. Every error that Python reports for one shows as a result that is not
     /// finite, so then the runtime does it all again.
     pub(super) fn call_math(&mut self, function: MathFunction, arguments: &[Id]) -> Id {
-        let registers: smallvec::SmallVec<[_; 2]> = arguments.iter().map(|&id| self.float_register(id)).collect();
-        self.save_registers(C_CLOBBERS);
-        let moves = (0..).zip(registers).map(|(number, from)| (Location::Reg(Reg::xmm(number)), Source::At(Location::Reg(from))));
-        self.move_all(moves.collect::<Moves>());
-        self.forget_registers(C_CLOBBERS);
-        self.emit(Lir::Constant(Reg::RAX, function as usize as u64));
-        self.emit(Lir::CallReg(Reg::RAX));
+        let pass = |(number, &id)| (Reg::xmm(number), self.float_register(id));
+        let arguments: smallvec::SmallVec<[_; 2]> = (0..).zip(arguments).map(pass).collect();
+        self.call_pure(function as usize, &arguments);
         let result = Reg::xmm(0);
         self.emit(Lir::Float(FloatOp::Subtract, Reg::FLOAT_SCRATCH, result, result));
         self.emit(Lir::FloatCompare(Reg::FLOAT_SCRATCH, Reg::FLOAT_SCRATCH));

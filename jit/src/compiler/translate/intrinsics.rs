@@ -56,6 +56,7 @@ impl Translator<'_> {
                 let pair = [self.define(quotient, Type::INT), self.define(remainder, Type::INT)];
                 self.tuple(&pair)
             }
+            ("ord", &[string]) if self.classify(string)? == super::strings::STR => self.code_of(string),
             ("iter", &[iterable]) => self.builtin_iterator(iterable),
             ("object.__init__", &[_]) => Ok(self.none()),
             ("list.append", &[list, item]) => {

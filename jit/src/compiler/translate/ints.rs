@@ -185,11 +185,13 @@ impl Translator<'_> {
             return Err(Stop::Generic);
         }
         self.claim(&[Reg::RAX, Reg::RDX]);
-        let (dividend, divisor) = (self.register(dividend), self.register(divisor));
-        if known.is_none() {
-            self.emit(Lir::Test(divisor, divisor));
-            self.bail_if(Cond::LESS_EQUAL);
+        let dividend = self.register(dividend);
+        if let Some(divisor) = known {
+            return Ok(self.divide_by_constant(dividend, divisor as u64 * 2));
         }
+        let divisor = self.register(divisor);
+        self.emit(Lir::Test(divisor, divisor));
+        self.bail_if(Cond::LESS_EQUAL);
         self.emit(Lir::Move(Reg::RAX, dividend));
         self.emit(Lir::Divide(divisor));
         // The hardware truncates. Where that left a negative remainder, take one step down.
@@ -200,6 +202,26 @@ impl Translator<'_> {
         self.emit(Lir::Alu(Alu::And, Reg::SCRATCH, Src::Reg(divisor)));
         self.emit(Lir::Alu(Alu::Add, Reg::RDX, Src::Reg(Reg::SCRATCH)));
         Ok((Reg::RAX, Reg::RDX))
+    }
+
+    /// Division by multiplication (Granlund and Montgomery, PLDI 1994). Complementing a negative dividend before and
+    /// the quotient after makes it round down. Both operands are tagged.
+    fn divide_by_constant(&mut self, dividend: Reg, divisor: u64) -> (Reg, Reg) {
+        let bits = divisor.next_power_of_two().ilog2();
+        let reciprocal = (1_u128 << (63 + bits)).div_ceil(divisor.into()) as u64;
+        self.emit(Lir::Move(Reg::SCRATCH, dividend));
+        self.emit(Lir::Shift(Shift::Right, Reg::SCRATCH, 63));
+        self.emit(Lir::Move(Reg::RDX, dividend));
+        self.emit(Lir::Alu(Alu::Xor, Reg::RDX, Src::Reg(Reg::SCRATCH)));
+        self.emit(Lir::Constant(Reg::RAX, reciprocal));
+        self.emit(Lir::MultiplyWide(Reg::RDX));
+        self.emit(Lir::Shift(Shift::Right, Reg::RDX, bits as u8 - 1));
+        self.emit(Lir::Alu(Alu::Xor, Reg::RDX, Src::Reg(Reg::SCRATCH)));
+        self.emit(Lir::Constant(Reg::RAX, divisor.wrapping_neg()));
+        self.emit(Lir::Multiply(Reg::RAX, Reg::RDX));
+        self.emit(Lir::Alu(Alu::Add, Reg::RAX, Src::Reg(dividend)));
+        self.emit(Lir::Alu(Alu::Add, Reg::RDX, Src::Reg(Reg::RDX)));
+        (Reg::RDX, Reg::RAX)
     }
 
     pub(super) fn int_compare(&mut self, operator: CompareOp, left: Id, right: Id) -> Test {

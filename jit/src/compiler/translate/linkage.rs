@@ -21,7 +21,7 @@ use crate::value::Value;
 use crate::vm::Vm;
 
 /// The registers that a function of the C convention may overwrite.
-pub(super) const C_CLOBBERS: u32 = !(Reg::RBX.bit() | Reg::R12.bit() | Reg::R13.bit() | Reg::R14.bit());
+const C_CLOBBERS: u32 = !(Reg::RBX.bit() | Reg::R12.bit() | Reg::R13.bit() | Reg::R14.bit());
 const HELPER_REGISTERS: [Reg; 3] = [Reg::RSI, Reg::RDX, Reg::RCX];
 /// `ud2`
 const UNREACHABLE: [u8; 2] = [0x0f, 0x0b];
@@ -68,6 +68,20 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// Calls a function that neither allocates, raises nor changes anything, moving each argument's second register to
+    /// its first. The context stays whole, so guards may follow.
+    pub(super) fn call_pure(&mut self, address: usize, arguments: &[(Reg, Reg)]) {
+        for id in self.cx.ids() {
+            if self.cx[id].register.is_some_and(|register| C_CLOBBERS & register.bit() != 0) {
+                self.spill(id);
+            }
+        }
+        self.move_all(arguments.iter().map(|&(to, from)| (Location::Reg(to), Source::At(Location::Reg(from)))).collect());
+        self.forget_registers(C_CLOBBERS);
+        self.emit(Lir::Constant(Reg::RAX, address as u64));
+        self.emit(Lir::CallReg(Reg::RAX));
+    }
+
     /// Drops the slots that the instruction will not need once it has made its call. No guard may follow.
     pub(super) fn commit_to_call(&mut self, then: Then) {
         self.cx.result = None;
@@ -93,7 +107,7 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn forget_registers(&mut self, clobbered: u32) {
+    fn forget_registers(&mut self, clobbered: u32) {
         self.locked = 0;
         for id in self.cx.ids() {
             if self.cx[id].register.is_some_and(|register| clobbered & register.bit() != 0) {

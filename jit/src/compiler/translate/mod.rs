@@ -21,6 +21,7 @@ mod operators;
 mod prologue;
 mod registers;
 mod sequences;
+mod strings;
 mod variables;
 mod versions;
 
@@ -285,6 +286,7 @@ impl<'vm> Translator<'vm> {
                     Op::BuildList => of_kind(Kind::List),
                     Op::BuildDict => of_kind(Kind::Dict),
                     Op::BuildSet => of_kind(Kind::Set),
+                    Op::BuildString => strings::STR,
                     Op::LoadCell => Type::ANY,
                     _ => Type::DEFINED,
                 };

@@ -2,6 +2,9 @@
 
 use super::calls::Invocation;
 use super::control::Test;
+use super::linkage::Argument;
+use super::strings::STR;
+use crate::compiler::helpers::Helper;
 use super::{Step, Stop, Translator};
 use crate::bytecode::{BinaryOp, CompareOp, Op, UnaryOp};
 use crate::compiler::context::{Id, Ids, Then};
@@ -26,6 +29,9 @@ impl Translator<'_> {
             let name = self.vm.operator_method(op).ok_or(Stop::Generic)?;
             let has_own = self.class_attribute(self.class_of(left_type)?, name)?.is_some();
             return self.operator_method(if has_own { op } else { &plain }, left, right);
+        }
+        if left_type == STR && operator == BinaryOp::Add && self.classify(right)? == STR {
+            return self.call_helper(Helper::Concatenate, &[Argument::Value(left), Argument::Value(right)], &[], Then::Store, STR);
         }
         if !is_number(left_type) {
             return Err(Stop::Generic);
@@ -61,7 +67,9 @@ impl Translator<'_> {
         let (left_type, right_type) = (self.classify(left)?, self.classify(right)?);
         let test = if is_number(left_type) && is_number(right_type) {
             self.compare_numbers(operator, left, right)?
-        } else if matches!(operator, CompareOp::Equal | CompareOp::NotEqual) && self.equals_only_itself(left, right)? && self.equals_only_itself(right, left)? {
+        } else if operator.is_equality() && (left_type, right_type) == (STR, STR) {
+            self.strings_equal(left, right).negated_if(operator == CompareOp::NotEqual)
+        } else if operator.is_equality() && self.equals_only_itself(left, right)? && self.equals_only_itself(right, left)? {
             self.identical(left, right)?.negated_if(operator == CompareOp::NotEqual)
         } else if self.kind(left) == Some(Kind::Instance) {
             return self.operator_method(op, left, right);

@@ -87,7 +87,7 @@ impl Translator<'_> {
     fn element_of(&mut self, sequence: Id) -> Step<Element> {
         match self.kind(sequence) {
             Some(Kind::List | Kind::Tuple) => Ok(Element::Value),
-            Some(Kind::Bytes | Kind::ByteArray) => Ok(Element::BYTE),
+            Some(Kind::Bytes | Kind::ByteArray | Kind::Str) => Ok(Element::BYTE),
             Some(Kind::Array) => {
                 let typecode = self.sample(sequence)?.cast::<Array>().ok_or(Stop::Generic)?.typecode;
                 let element = Element::of_typecode(typecode).ok_or(Stop::Generic)?;
@@ -201,6 +201,9 @@ impl Translator<'_> {
         if element == Element::Value {
             return Ok(self.item_at(sequence, index));
         }
+        if self.kind(sequence) == Some(Kind::Str) {
+            return self.character_at(sequence, index);
+        }
         let from = self.address(sequence, element, index);
         let Element::Int { width, signed } = element else {
             let register = self.float_temporary();
@@ -215,7 +218,7 @@ impl Translator<'_> {
 
     /// Whether, in the waiting run, this is a sequence with a fast path and that is an int.
     fn is_indexed(&self, sequence: Id, key: Id) -> Step<bool> {
-        let is_sequence = matches!(self.peek(sequence)?.shape().kind(), Some(Kind::List | Kind::Tuple | Kind::Bytes | Kind::ByteArray | Kind::Array));
+        let is_sequence = matches!(self.peek(sequence)?.shape().kind(), Some(Kind::List | Kind::Tuple | Kind::Bytes | Kind::ByteArray | Kind::Array | Kind::Str));
         Ok(is_sequence && self.peek(key)?.is(Type::INT.join(Type::BOOL)))
     }
 
@@ -228,7 +231,7 @@ impl Translator<'_> {
             }
         }
         let sequence = self.unwrapped(container, None)?;
-        if !self.is_indexed(sequence, key)? || matches!(self.peek(sequence)?.shape().kind(), Some(Kind::Tuple | Kind::Bytes)) {
+        if !self.is_indexed(sequence, key)? || matches!(self.peek(sequence)?.shape().kind(), Some(Kind::Tuple | Kind::Bytes | Kind::Str)) {
             return Err(Stop::Generic);
         }
         self.classify_fully(sequence)?;

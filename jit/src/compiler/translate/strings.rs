@@ -1,0 +1,91 @@
+//! Strings: equality, and the characters of ASCII text.
+
+use std::mem::offset_of;
+
+use super::control::Test;
+use super::objects::field;
+use super::{Step, Stop, Translator, of_kind};
+use crate::compiler::context::Id;
+use crate::compiler::lir::{Alu, Cond, Lir, Mem, Reg, Shift, Src, Width};
+use crate::heap::Gc;
+use crate::lattice::Type;
+use crate::object::{Kind, Str};
+use crate::value::Value;
+use crate::vm::Vm;
+
+pub(super) const STR: Type = of_kind(Kind::Str);
+
+extern "C" fn are_equal(left: Gc<Str>, right: Gc<Str>) -> u64 {
+    left.equals(right).into()
+}
+
+impl Translator<'_> {
+    fn text_constant(&self, id: Id) -> Option<&'static str> {
+        self.cx[id].constant()?.as_str()
+    }
+
+    pub(super) fn strings_equal(&mut self, left: Id, right: Id) -> Test {
+        let is_short = |text: &&str| text.is_ascii() && (1..=8).contains(&text.len());
+        let (string, text) = match (self.text_constant(left), self.text_constant(right)) {
+            (Some(left), Some(right)) => return Test::Known(left == right),
+            (_, Some(text)) if is_short(&text) => (left, text),
+            (Some(text), _) if is_short(&text) => (right, text),
+            _ => {
+                let arguments = [(Reg::RDI, self.register(left)), (Reg::RSI, self.register(right))];
+                self.call_pure(are_equal as *const () as usize, &arguments);
+                self.emit(Lir::Test(Reg::RAX, Reg::RAX));
+                return Test::flags(Cond::NOT_EQUAL);
+            }
+        };
+        // A string this short has its bytes in its own tail. For any other the lengths differ, whatever is read here.
+        let mut bytes = [0; 8];
+        bytes[..text.len()].copy_from_slice(text.as_bytes());
+        let (base, difference) = (self.register(string), self.temporary());
+        self.emit(Lir::Constant(difference, u64::from_le_bytes(bytes)));
+        self.emit(Lir::Alu(Alu::Xor, difference, Src::Mem(field(base, size_of::<Str>()))));
+        self.emit(Lir::Shift(Shift::Left, difference, 64 - 8 * text.len() as u8));
+        self.emit(Lir::Constant(Reg::SCRATCH, Value::size(text.len()).bits()));
+        self.emit(Lir::Alu(Alu::Xor, Reg::SCRATCH, Src::Mem(field(base, offset_of!(Str, len)))));
+        self.emit(Lir::Alu(Alu::Or, difference, Src::Reg(Reg::SCRATCH)));
+        Test::flags(Cond::EQUAL)
+    }
+
+    /// Guards that a string is ASCII, and gives the object whose tail holds its bytes.
+    fn ascii_storage(&mut self, string: Id) -> Step<Reg> {
+        if self.cx[string].sample.and_then(Value::cast::<Str>).is_some_and(|sample| !sample.is_ascii) {
+            return Err(Stop::Generic);
+        }
+        let (base, storage) = (self.register(string), self.temporary());
+        self.emit(Lir::CompareMem(Width::Byte, field(base, offset_of!(Str, is_ascii)), 0));
+        self.bail_if(Cond::EQUAL);
+        self.emit(Lir::Load(storage, field(base, offset_of!(Str, storage))));
+        self.emit(Lir::Test(storage, storage));
+        self.emit(Lir::MoveIf(Cond::EQUAL, storage, base));
+        Ok(storage)
+    }
+
+    /// The code of the character at an index that the string is known to have.
+    fn code_at(&mut self, string: Id, index: Id) -> Step<Reg> {
+        let (storage, position) = (self.ascii_storage(string)?, self.untagged(index));
+        self.emit(Lir::Alu(Alu::Add, storage, Src::Reg(position)));
+        self.emit(Lir::LoadNarrow { to: storage, from: field(storage, size_of::<Str>()), width: Width::Byte, signed: false });
+        Ok(storage)
+    }
+
+    pub(super) fn character_at(&mut self, string: Id, index: Id) -> Step<Id> {
+        let register = self.code_at(string, index)?;
+        self.emit(Lir::Load(register, Mem::indexed(Reg::VM, register, 8, offset_of!(Vm, builtins.ascii) as i32)));
+        Ok(self.define(register, STR))
+    }
+
+    /// `ord`
+    pub(super) fn code_of(&mut self, string: Id) -> Step<Id> {
+        let base = self.register(string);
+        self.emit(Lir::CompareMem(Width::Quad, field(base, offset_of!(Str, len)), Value::size(1).bits() as i32));
+        self.bail_if(Cond::NOT_EQUAL);
+        let first = self.constant(Value::int(0));
+        let register = self.code_at(string, first)?;
+        self.emit(Lir::Alu(Alu::Add, register, Src::Reg(register)));
+        Ok(self.define(register, Type::INT))
+    }
+}
