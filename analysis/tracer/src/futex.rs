@@ -29,7 +29,8 @@ struct Waiter {
 }
 
 /// Sleeps until a word is woken or differs from its value, a signal arrives, or at most `timeout`.
-pub fn wait_for_any(words: &[(&AtomicU32, u32)], timeout: Duration) {
+/// Returns false if the time ran out.
+pub fn wait_for_any(words: &[(&AtomicU32, u32)], timeout: Duration) -> bool {
     const MAX_WAITERS: usize = 128;
     const SIZE_U32: u32 = 2;
     /// How often to look at words that the kernel cannot watch for us.
@@ -50,9 +51,13 @@ pub fn wait_for_any(words: &[(&AtomicU32, u32)], timeout: Duration) {
     let result = unsafe {
         libc::syscall(libc::SYS_futex_waitv, waiters.as_ptr(), waiters.len(), 0, deadline, libc::CLOCK_MONOTONIC)
     };
-    // The call came with Linux 5.16, and older container runtimes forbid it.
-    if matches!(Errno::result(result), Err(Errno::ENOSYS | Errno::EPERM)) {
-        std::thread::sleep(timeout.min(POLL));
+    match Errno::result(result) {
+        // The call came with Linux 5.16, and older container runtimes forbid it.
+        Err(Errno::ENOSYS | Errno::EPERM) => {
+            std::thread::sleep(timeout.min(POLL));
+            false
+        }
+        result => result != Err(Errno::ETIMEDOUT),
     }
 }
 

@@ -154,8 +154,9 @@ pub struct Stops {
 }
 
 impl Stops {
-    pub fn poll(&mut self) -> Option<(Tid, Stop)> {
-        self.deferred.pop_front().or_else(|| wait(libc::WNOHANG).ok().flatten())
+    /// Fails if we have no tracees.
+    pub fn poll(&mut self) -> io::Result<Option<(Tid, Stop)>> {
+        self.deferred.pop_front().map_or_else(|| wait(libc::WNOHANG), |stop| Ok(Some(stop)))
     }
 
     /// Waits for `tid`. Waiting for it alone could hang: a dead leader is reported only after its other threads.

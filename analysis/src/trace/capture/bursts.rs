@@ -3,6 +3,7 @@
 //! At each moment one of the running threads is chosen, and its burst stands for the time that all of them spent
 //! since the last. So the bursts are a sample of CPU time, whatever their spacing.
 
+use std::ops::RangeInclusive;
 use std::os::fd::RawFd;
 use std::time::{Duration, Instant};
 
@@ -19,10 +20,9 @@ use crate::trace::{NativeRate, Trace, Window};
 /// The longest that a burst may take. The first ones are slow, because all their code is new.
 const BURST_LIMIT: Duration = Duration::from_millis(500);
 const CENSUS_LIMIT: Duration = Duration::from_millis(100);
-/// Until tracing has cost this much it may take half of the time, so that a short program gets enough bursts.
-const ALLOWANCE: Duration = Duration::from_millis(400);
-/// After that, the program runs natively for this many times as long as it is traced.
-const REST: f64 = 12.0;
+/// The program runs natively for this many times as long as it is traced: at first the least, so that a short run
+/// gets enough bursts, then one more for each second of the run.
+const REST: RangeInclusive<f64> = 1.25..=12.0;
 /// The native speed is first measured after this much of the run, and again each time the run has grown by half.
 const FIRST_CENSUS: Duration = Duration::from_millis(200);
 
@@ -38,7 +38,7 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
     };
     let Some(mut tracer) = attach(post, target, Scope::bursts(target), &mut sink) else { return };
 
-    let mut schedule = Schedule { options, busy: Duration::ZERO, spent: Duration::ZERO, recent_cost: Duration::ZERO };
+    let mut schedule = Schedule { options, busy: Duration::ZERO, recent_cost: Duration::ZERO };
     if let Target::Held(pid) = target
         && options.delay.is_zero()
     {
@@ -76,20 +76,17 @@ struct Schedule<'a> {
     options: &'a Options,
     /// Time for which the program has run natively.
     busy: Duration,
-    /// Time that bursts have taken.
-    spent: Duration,
     recent_cost: Duration,
 }
 
 impl Schedule<'_> {
     fn charge(&mut self, cost: Duration) {
-        self.spent += cost;
         self.recent_cost = (self.recent_cost * 3 + cost) / 4;
     }
 
     /// Closer bursts than this would cost too much, or would be thinned out later anyway.
     fn pause(&self) -> Duration {
-        let affordable = self.recent_cost.mul_f64(if self.spent < ALLOWANCE { 1.0 } else { REST });
+        let affordable = self.recent_cost.mul_f64((REST.start() + self.busy.as_secs_f64()).min(*REST.end()));
         let kept = self.busy.div_f64(self.options.max_bursts.max(1) as f64);
         self.options.spacing.max(affordable).max(kept).mul_f64(0.5 + fastrand::f64())
     }

@@ -19,11 +19,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::futex::{self, Mourners};
 use crate::lane::layout::{BELL, CURSOR, TRACER_ASLEEP};
 use crate::lane::{Lane, Patience};
-use crate::ptrace::{Stops, Tid};
+use crate::ptrace::{Stop, Stops, Tid};
 use crate::target::interrupted::Remainder;
 use crate::target::{Space, proc};
 use crate::{Obstacle, Post, Sink, Thread, Warning};
 
+/// The longest sleep before we look for tracees that have vanished.
+const NAP: Duration = Duration::from_millis(100);
 const ROUNDS_PER_CLOCK_READ: u32 = 8;
 /// A burst ends when its thread has been blocked for this long.
 const STALL: Duration = Duration::from_millis(10);
@@ -132,11 +134,13 @@ struct Tracee {
     goal: Goal,
     activity: Activity,
     berth: Option<Berth>,
+    /// How many more of its system calls to look at while it is only watched.
+    vigil: u32,
 }
 
 impl Tracee {
     fn new(thread: Thread, goal: Goal, activity: Activity) -> Self {
-        Self { thread, goal, activity, berth: None }
+        Self { thread, goal, activity, berth: None, vigil: 0 }
     }
 
     fn tid(&self) -> Tid {
@@ -188,8 +192,8 @@ pub struct Tracer<'a, S: Sink> {
     stops: Stops,
     mourners: Mourners,
     patience: Patience,
-    /// The count of signals when we last looked for stops.
-    signals_seen: u32,
+    /// The count of signals when we last looked for stops, or `None` to look again anyway.
+    signals_seen: Option<u32>,
     /// The tracee whose log we are reading.
     draining: usize,
     /// Processes that we leave alone.
@@ -212,13 +216,16 @@ impl<'a, S: Sink> Tracer<'a, S> {
             stops: Stops::default(),
             mourners: Mourners::register(),
             patience: Patience::new(),
-            signals_seen: 0,
+            signals_seen: None,
             draining: 0,
             refused: FxHashSet::default(),
             obstacles: BTreeMap::new(),
         };
         match target {
-            Target::Held(_) => tracer.seize(root, Activity::Held)?,
+            Target::Held(_) => {
+                tracer.seize(root, Activity::Held)?;
+                Tid(root.tid).interrupt()?;
+            }
             Target::Running(_) if scope == Scope::Bursts => proc::check_access(Tid(root.tid))?,
             Target::Running(_) => tracer.seize_family(root)?,
         }
@@ -326,7 +333,7 @@ impl<'a, S: Sink> Tracer<'a, S> {
                     self.aim(thread.tid, Goal::CleanUp);
                 }
             }
-            self.serve_while(GRACE, |tracer| tracer.tracees.iter().any(|t| t.goal == Goal::CleanUp && pending(t)));
+            self.serve_while(GRACE, |tracer| tracer.tracees.iter().any(pending));
         }
         let warning = |(obstacle, pids)| Warning { obstacle, pids: Vec::from_iter(pids) };
         std::mem::take(&mut self.obstacles).into_iter().map(warning).collect()
@@ -364,7 +371,7 @@ impl<'a, S: Sink> Tracer<'a, S> {
                 let now = Instant::now();
                 let Some(left) = limit.checked_sub(now - started) else { break };
                 if !busy && !self.patience.should_poll(now) {
-                    self.sleep(left.min(GRACE));
+                    self.sleep(left.min(NAP));
                 }
             }
         }
@@ -372,17 +379,22 @@ impl<'a, S: Sink> Tracer<'a, S> {
 
     fn take_stops(&mut self) -> bool {
         let signals = self.post.signals().load(SeqCst);
-        if std::mem::replace(&mut self.signals_seen, signals) == signals {
+        if self.signals_seen.replace(signals) == Some(signals) {
             return false;
         }
         // A thread in a storm of signals must not keep us from the others, or from our deadline.
         for _ in 0..64 {
             match self.stops.poll() {
-                Some((tid, stop)) => self.on_stop(tid, stop),
-                None => return true,
+                Ok(Some((tid, stop))) => self.on_stop(tid, stop),
+                Ok(None) => return true,
+                // A leader vanishes without a word when a thread that we are not attached to calls `exec`.
+                Err(_) => match self.tracees.last() {
+                    Some(tracee) => self.on_stop(tracee.tid(), Stop::Ended),
+                    None => return true,
+                },
             }
         }
-        self.signals_seen = signals.wrapping_sub(1);
+        self.signals_seen = None;
         true
     }
 
@@ -400,18 +412,19 @@ impl<'a, S: Sink> Tracer<'a, S> {
         false
     }
 
-    fn sleep(&self, limit: Duration) {
+    fn sleep(&mut self, limit: Duration) {
+        let Some(signals_seen) = self.signals_seen else { return };
         let lanes = || self.tracees.iter().filter_map(Tracee::busy_lane);
-        let mut words = vec![(self.post.signals(), self.signals_seen)];
+        let mut words = vec![(self.post.signals(), signals_seen)];
         for lane in lanes() {
             lane.memory().word(TRACER_ASLEEP).store(1, SeqCst);
             let bell = lane.memory().word(BELL);
             words.push((bell, bell.load(SeqCst)));
         }
-        if !lanes().any(|lane| lane.is_asking() || lane.backlog() > 0) {
-            futex::wait_for_any(&words, limit);
-        }
+        let has_work = lanes().any(|lane| lane.is_asking() || lane.backlog() > 0);
+        let woken = has_work || futex::wait_for_any(&words, limit);
         lanes().for_each(|lane| lane.memory().word(TRACER_ASLEEP).store(0, Relaxed));
+        self.signals_seen = self.signals_seen.filter(|_| woken);
     }
 }
 

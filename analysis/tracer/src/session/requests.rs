@@ -91,13 +91,7 @@ impl<S: Sink> Tracer<'_, S> {
         match syscalls::effect(number, arguments) {
             Effect::None => {}
             Effect::Remaps(remap) => self.announce(pid, &space, &remap, Some(index)),
-            Effect::Attaches { tid } => {
-                if let Some(other) = self.find(tid) {
-                    // The request stays open until that thread is detached.
-                    return self.refuse(other.thread.pid, Obstacle::UsesPtrace);
-                }
-            }
-            Effect::Control | Effect::Exec { .. } | Effect::Forbids(_) => {
+            Effect::Control | Effect::Attaches { .. } | Effect::Exec { .. } | Effect::Forbids(_) => {
                 self.tracees[index].recall(Errand::SystemCall)
             }
         }

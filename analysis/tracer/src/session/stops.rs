@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use libc::user_regs_struct;
 
-use super::{Activity, Berth, Errand, Goal, Scope, Tracee, Tracer};
+use super::{Activity, Berth, Errand, GRACE, Goal, Scope, Tracee, Tracer};
 use crate::lane::layout::TARGET;
 use crate::ptrace::{Stop, Tid};
 use crate::syscalls::{self, Effect};
@@ -21,6 +21,8 @@ use crate::{Gap, Obstacle, Path, Sink, Thread};
 
 /// Between bursts, a lane with more code than this starts again, which bounds memory in long runs.
 const MAX_KEPT_CODE: u32 = 48 << 20;
+/// A program that cannot bear a tracer, such as a debugger's child, shows it within this many calls of `fork` or `exec`.
+const VIGIL: u32 = 100;
 const USER_CODE_SEGMENT_64: u64 = 0x33;
 const TRAP_FLAG: u64 = 1 << 8;
 
@@ -37,6 +39,11 @@ fn attached(result: io::Result<()>) -> Outcome {
     result.map(|()| After::Attached)
 }
 
+/// For a thread at the entry of a system call.
+fn effect(r: &user_regs_struct) -> Effect {
+    syscalls::effect(r.orig_rax, [r.rdi, r.rsi, r.rdx, r.r10])
+}
+
 impl<S: Sink> Tracer<'_, S> {
     pub(super) fn on_stop(&mut self, tid: Tid, stop: Stop) {
         let known = self.take(tid);
@@ -51,7 +58,10 @@ impl<S: Sink> Tracer<'_, S> {
         let mut tracee = known.unwrap_or_else(|| {
             let pid = Status::of(tid).map_or(tid.0, |status| status.number("Tgid"));
             let goal = if self.refused.contains(&pid) { Goal::Detach } else { self.default_goal };
-            Tracee::new(Thread { pid, tid: tid.0 }, goal, Activity::Native)
+            Tracee {
+                vigil: if pid == tid.0 { VIGIL } else { 0 },
+                ..Tracee::new(Thread { pid, tid: tid.0 }, goal, Activity::Native)
+            }
         });
         // ptrace fails on a stopped thread only when that has been killed, and then its end is the next stop.
         let after = self.handle(&mut tracee, stop).unwrap_or_else(|_| {
@@ -78,12 +88,14 @@ impl<S: Sink> Tracer<'_, S> {
         let mut was_checking = false;
         match activity {
             Activity::Held => {
+                let outcome = match stop {
+                    Stop::SystemCall if tid.is_entering_call()? => self.on_held_call(tracee, &registers),
+                    Stop::Signal(signal) => attached(tid.run_to_system_call(signal)),
+                    Stop::Group => attached(tid.listen()),
+                    _ => attached(tid.run_to_system_call(0)),
+                };
                 tracee.activity = Activity::Held;
-                return attached(match stop {
-                    Stop::Signal(signal) => tid.resume(signal),
-                    Stop::Group => tid.listen(),
-                    _ => tid.resume(0),
-                });
+                return outcome;
             }
             Activity::Translated | Activity::Recalled(_) => {
                 was_checking = self.leave_lane(tracee, &mut registers);
@@ -119,10 +131,11 @@ impl<S: Sink> Tracer<'_, S> {
                 attached(tid.listen())
             }
             Stop::SystemCall if tid.is_entering_call()? => self.on_call_entry(tracee, &registers),
-            // Whatever was waiting for an interruption has lost it to this stop.
-            Stop::SystemCall if tracee.goal != Goal::Trace => attached(tid.settle(0)),
-            Stop::SystemCall => self.proceed(tracee, registers),
-            Stop::Spawned if tracee.goal == Goal::Watch => attached(tid.resume(0)),
+            Stop::SystemCall if tracee.goal == Goal::Trace && !interrupted::may_be_cut(&registers) => {
+                self.proceed(tracee, registers)
+            }
+            // The kernel restarts calls only on its way to deliver signals, which is where settling stops.
+            Stop::SystemCall => attached(tid.settle(0)),
             Stop::Spawned => self.run_until_call(tracee),
             _ => match activity {
                 Activity::Recalled(errand) if tracee.goal == Goal::Trace && errand != Errand::None => {
@@ -156,6 +169,7 @@ impl<S: Sink> Tracer<'_, S> {
         }
         self.vacate(tracee);
         self.spaces.remove(&tid.0);
+        tracee.vigil = VIGIL;
         if !matches!(std::mem::replace(&mut tracee.activity, Activity::Native), Activity::Held) {
             self.end_burst(tracee);
         }
@@ -196,9 +210,17 @@ impl<S: Sink> Tracer<'_, S> {
         attached(tid.settle(signal))
     }
 
+    /// Of the calls before `exec`, only that one is the target's.
+    fn on_held_call(&mut self, tracee: &mut Tracee, r: &user_regs_struct) -> Outcome {
+        match effect(r) {
+            Effect::Exec { .. } => self.on_call_entry(tracee, r),
+            _ => self.run_until_call(tracee),
+        }
+    }
+
     fn on_call_entry(&mut self, tracee: &mut Tracee, r: &user_regs_struct) -> Outcome {
         let pid = tracee.thread.pid;
-        let obstacle = match syscalls::effect(r.orig_rax, [r.rdi, r.rsi, r.rdx, r.r10]) {
+        let obstacle = match effect(r) {
             Effect::Forbids(obstacle) => Some(obstacle),
             Effect::Exec { path } => proc::is_privileged_program(tracee.tid(), path).then_some(Obstacle::Privileged),
             Effect::Remaps(remap) => {
@@ -211,7 +233,14 @@ impl<S: Sink> Tracer<'_, S> {
             }
             // A leader that ends before its threads is never heard of again.
             Effect::Control if r.orig_rax == libc::SYS_exit as u64 => return self.detach(tracee),
-            Effect::None | Effect::Control | Effect::Attaches { .. } => None,
+            Effect::Attaches { tid } => {
+                if let Some(other) = self.find(tid) {
+                    self.refuse(other.thread.pid, Obstacle::UsesPtrace);
+                    self.serve_while(GRACE, |tracer| tracer.find(tid).is_some());
+                }
+                None
+            }
+            Effect::None | Effect::Control => None,
         };
         obstacle.into_iter().for_each(|obstacle| self.refuse(pid, obstacle));
         if self.refused.contains(&pid) || tracee.goal == Goal::Detach {
@@ -289,7 +318,8 @@ impl<S: Sink> Tracer<'_, S> {
             Goal::Trace => self.enter_lane(tracee, registers),
             Goal::Watch => {
                 self.vacate(tracee);
-                attached(tid.resume(0))
+                tracee.vigil = tracee.vigil.saturating_sub(1);
+                if tracee.vigil > 0 { self.run_until_call(tracee) } else { attached(tid.resume(0)) }
             }
             Goal::Detach => self.detach(tracee),
             Goal::CleanUp => {

@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::CString;
+use std::ops::RangeInclusive;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
 use libc::{c_long, user_regs_struct};
@@ -14,12 +15,12 @@ use libc::{c_long, user_regs_struct};
 use crate::ptrace::Tid;
 
 /// From the kernel's `include/linux/errno.h`. Only a tracer ever sees them.
-const ERESTARTSYS: i64 = 512;
+const RESTART_CODES: RangeInclusive<i64> = 512..=516;
 const ERESTARTNOHAND: i64 = 514;
-const ERESTART_RESTARTBLOCK: i64 = 516;
 
 /// Calls that have done nothing when they fail with `EINTR`.
-const REPEATABLE: [c_long; 22] = [
+const REPEATABLE: [c_long; 23] = [
+    libc::SYS_getrandom,
     libc::SYS_epoll_wait,
     libc::SYS_epoll_pwait,
     libc::SYS_epoll_pwait2,
@@ -46,12 +47,17 @@ const REPEATABLE: [c_long; 22] = [
 
 /// Whether the kernel will run the thread's system call again, unless a signal handler comes first.
 pub fn will_restart(r: &user_regs_struct) -> bool {
-    r.orig_rax as i64 >= 0 && (ERESTARTSYS..=ERESTART_RESTARTBLOCK).contains(&(r.rax as i64).wrapping_neg())
+    r.orig_rax as i64 >= 0 && RESTART_CODES.contains(&(r.rax as i64).wrapping_neg())
+}
+
+/// Whether the call that the thread is returning from is one that an interruption can spoil.
+pub fn may_be_cut(r: &user_regs_struct) -> bool {
+    REPEATABLE.contains(&(r.orig_rax as c_long))
 }
 
 /// Turns an `EINTR` into a restart, which a signal handler would turn back. Returns whether it did.
 pub fn restart_if_failed(r: &mut user_regs_struct) -> bool {
-    let failed = r.rax as i64 == -i64::from(libc::EINTR) && REPEATABLE.contains(&(r.orig_rax as c_long));
+    let failed = r.rax as i64 == -i64::from(libc::EINTR) && may_be_cut(r);
     if failed {
         r.rax = -ERESTARTNOHAND as u64;
     }
@@ -66,7 +72,7 @@ pub struct Remainder {
     call: c_long,
     /// The fourth argument of that call.
     flags: u64,
-    /// The address and length of each buffer still to do, last first.
+    /// The address and length of each buffer still to do.
     buffers: Vec<[u64; 2]>,
 }
 
@@ -103,19 +109,13 @@ impl Remainder {
             _ => return None,
         };
 
-        let mut done = r.rax;
-        buffers.retain_mut(|[address, length]| {
-            let skipped = done.min(*length);
-            (*address, *length, done) = (address.wrapping_add(skipped), *length - skipped, done - skipped);
-            *length > 0
-        });
-        buffers.reverse();
+        skip(&mut buffers, r.rax);
         (!buffers.is_empty() && tid.follows_system_call(r.rip)).then_some(Self { result: *r, call, flags, buffers })
     }
 
     /// Registers that make the next call, at the program's own `syscall` instruction.
     pub fn next_call(&self) -> user_regs_struct {
-        let [address, length] = self.buffers[self.buffers.len() - 1];
+        let [address, length] = self.buffers[0];
         let r = user_regs_struct { rip: self.result.rip - 2, rax: self.call as u64, orig_rax: u64::MAX, ..self.result };
         match self.call {
             libc::SYS_getrandom => user_regs_struct { rdi: address, rsi: length, ..r },
@@ -125,14 +125,28 @@ impl Remainder {
 
     /// Takes the result of that call, and says whether to make another.
     pub fn advance(&mut self, returned: i64) -> bool {
-        self.result.rax += returned.max(0) as u64;
-        self.buffers.pop().is_some_and(|[_, length]| length as i64 == returned) && !self.buffers.is_empty()
+        let Ok(moved @ 1..) = u64::try_from(returned) else {
+            // If a handler is due, the thread will stop for that before it gets to the call.
+            return returned == -i64::from(libc::EINTR) || RESTART_CODES.contains(&-returned);
+        };
+        self.result.rax += moved;
+        skip(&mut self.buffers, moved);
+        !self.buffers.is_empty()
     }
 
     /// The program's registers, with all that has been transferred so far.
     pub fn result(&self) -> user_regs_struct {
         self.result
     }
+}
+
+/// Takes the first `bytes` off a list of buffers.
+fn skip(buffers: &mut Vec<[u64; 2]>, mut bytes: u64) {
+    buffers.retain_mut(|[address, length]| {
+        let skipped = bytes.min(*length);
+        (*address, *length, bytes) = (address.wrapping_add(skipped), *length - skipped, bytes - skipped);
+        *length > 0
+    });
 }
 
 /// Whether the socket at `path` is a byte stream, so that two reads are the same as one.

@@ -1,0 +1,98 @@
+//! Each program in `tests/programs` must behave under every kind of tracing as it does alone.
+
+use jitscope_tracer::Scope;
+
+use crate::support::{Plan, Program, Report};
+
+const STORMS: [Plan; 2] = [Plan::Storm(Scope::Bursts), Plan::Storm(Scope::BurstsAttached)];
+
+/// Returns what was seen when everything was traced.
+fn survives(program: &Program, storms: &[Plan]) -> Report {
+    let expected = program.run_natively();
+    assert!(!expected.output.is_empty() && expected.status.code() != Some(99), "it fails alone: {expected:?}");
+    for &plan in storms {
+        let (outcome, report) = program.run_traced(plan);
+        assert_eq!(outcome, expected, "{plan:?}");
+        assert!(report.instructions > 0, "{plan:?}: {report:?}");
+    }
+    let (outcome, report) = program.run_traced(Plan::Everything);
+    assert_eq!(outcome, expected);
+    report
+}
+
+fn is_fully_traced(name: &str, flags: &[&str]) -> Report {
+    let report = survives(&Program::named(name, flags), &STORMS);
+    assert!(report.warnings.is_empty() && report.instructions > 1_000_000, "{report:?}");
+    report
+}
+
+#[test]
+fn threads() {
+    assert_eq!(is_fully_traced("threads.c", &[]).threads.len(), 1 + 8 * 6 + 1);
+}
+
+#[test]
+fn fork_vfork_exec_and_job_control() {
+    assert_eq!(is_fully_traced("processes.c", &[]).threads.len(), 1 + 3 * 3 + 1 + 1);
+}
+
+#[test]
+fn asynchronous_signals() {
+    is_fully_traced("signals.c", &["-ldl"]);
+}
+
+#[test]
+fn faults() {
+    is_fully_traced("faults.c", &[]);
+    is_fully_traced("faults.c", &["-no-pie"]);
+}
+
+#[test]
+fn interrupted_system_calls() {
+    is_fully_traced("blocking.c", &[]);
+}
+
+#[test]
+fn vdso() {
+    is_fully_traced("vdso.c", &[]);
+}
+
+#[test]
+fn restartable_sequences() {
+    let program = Program::named("rseq.c", &[]);
+    let report = survives(&program, &STORMS);
+    if program.run_natively().output.starts_with("no rseq") {
+        return eprintln!("skipped: this C library or kernel has no restartable sequences");
+    }
+    assert!(report.warnings.concat().contains("restartable sequences"), "{report:?}");
+}
+
+#[test]
+fn longjmp_coroutines_and_unwinding() {
+    is_fully_traced("unwinding.c", &[]);
+}
+
+#[test]
+fn cpp_exceptions() {
+    if std::process::Command::new("c++").arg("--version").output().is_err() {
+        assert!(std::env::var_os("CI").is_none(), "CI must have a C++ compiler");
+        return eprintln!("skipped: there is no C++ compiler");
+    }
+    is_fully_traced("exceptions.cpp", &[]);
+}
+
+#[test]
+fn code_that_is_patched_freed_or_mapped_twice() {
+    is_fully_traced("patching.c", &[]);
+}
+
+#[test]
+fn instructions_that_cannot_be_copied_run_natively_and_are_counted() {
+    assert_eq!(is_fully_traced("oddities.c", &[]).native_instructions, 20);
+}
+
+#[test]
+fn processes_that_sandbox_themselves_or_use_ptrace_are_let_go() {
+    let warnings = survives(&Program::named("sandbox.c", &[]), &STORMS).warnings.concat();
+    assert!(warnings.contains("filters its own system calls") && warnings.contains("uses ptrace"), "{warnings}");
+}
