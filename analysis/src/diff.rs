@@ -227,15 +227,10 @@ fn stall_errors(recording: &Recording, traced: &Traced) -> Vec<f64> {
     ratios.iter().map(|ratio| if ratio.y > 0.0 { ratio.error(&bursts) * bursts.sum / ratio.y } else { 1.0 }).collect()
 }
 
-/// The error of a sum of stalls that comes from their being few, were they a Poisson process.
-fn counting_error(counts: &Counts) -> f64 {
-    let stalls = counts.stall_ns;
-    let causes = [
-        (stalls.icache, counts.l1i_misses),
-        (stalls.itlb, counts.itlb_misses),
-        (stalls.resteers, counts.btb_misses + counts.mispredicts),
-    ];
-    causes.iter().map(|&(stall, events)| stall * stall / events.max(1) as f64).sum::<f64>().sqrt()
+/// The error of a sum of stalls that comes from their being few: that of a Poisson process of the longest stalls.
+fn counting_error(recording: &Recording, counts: &Counts) -> f64 {
+    let longest = recording.calibration.as_ref().map_or(0.0, |calibration| calibration.costs.l3_latency);
+    (counts.stall_ns.total() * longest).sqrt()
 }
 
 /// How many standard errors, estimated from the bursts, it takes to pass one of `tests` tests at 95% in all.
@@ -266,7 +261,7 @@ fn functions(sides: &[Findings; 2]) -> Vec<FunctionChange> {
                 let scale = share(1000, total.instructions).unwrap_or(0.0);
                 let value = counts.stall_ns.total() * scale;
                 let error = if value > 0.0 { value * errors[function.id.index()] } else { 0.0 };
-                let error = error.hypot(counting_error(&counts) * scale);
+                let error = error.hypot(counting_error(findings.recording, &counts) * scale);
                 figures.stall = Noisy { value: figures.stall.value + value, error: figures.stall.error.hypot(error) };
             }
         }
