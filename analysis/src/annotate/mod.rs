@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::recording::{Code, CodeId, FileId, FunctionId, Id, Source};
+use crate::trace::Block;
 use crate::{Error, Recording, Result};
 
 /// The size of a cache line on every x86-64 CPU.
@@ -66,6 +67,8 @@ pub struct Annotator<'a> {
     /// The address and the count of each sampled frame.
     samples: FxHashMap<CodeId, Vec<(u64, u64)>>,
     blocks: FxHashMap<CodeId, Vec<TracedBlock>>,
+    /// The traced blocks of each version that has no bytes of its own, as a perf map's has not.
+    pieces: FxHashMap<CodeId, Vec<&'a Block>>,
     versions: Vec<Vec<CodeId>>,
 }
 
@@ -80,6 +83,7 @@ impl<'a> Annotator<'a> {
             recording,
             samples: FxHashMap::default(),
             blocks: FxHashMap::default(),
+            pieces: FxHashMap::default(),
             versions: vec![Vec::new(); recording.functions.len()],
         };
         for (frame, count) in recording.frames.iter().zip(counts) {
@@ -89,6 +93,12 @@ impl<'a> Annotator<'a> {
         }
         for block in blocks {
             annotator.blocks.entry(block.code).or_default().push(block);
+        }
+        for (block, &frame) in recording.trace.iter().flat_map(|trace| trace.blocks.iter()).zip(&recording.block_frames)
+        {
+            if let Some(code) = recording.frames[frame].code.filter(|&code| recording.code[code].bytes.is_empty()) {
+                annotator.pieces.entry(code).or_default().push(block);
+            }
         }
         for (id, code) in recording.code.entries() {
             annotator.versions[code.function.index()].push(id);
@@ -139,7 +149,7 @@ impl<'a> Annotator<'a> {
         }
         let mut versions = self.versions[function.index()].clone();
         let ran = self.heat(&versions) > (0, 0);
-        versions.retain(|&code| !recording.code[code].bytes.is_empty());
+        versions.retain(|code| !recording.code[*code].bytes.is_empty() || self.pieces.contains_key(code));
         if versions.is_empty() {
             let reason = if ran || recording.source == Source::PerfMap {
                 "a perf map or a symbol table gave its name alone; have the runtime write a jitdump"
@@ -152,14 +162,23 @@ impl<'a> Annotator<'a> {
         Ok(versions.into_iter().map(|code| self.listing(code)).collect())
     }
 
-    /// The listing of one version. It is empty if the recording lacks the bytes.
+    /// The listing of one version. If the recording lacks its bytes, it has only the instructions that were traced.
     pub fn listing(&self, id: CodeId) -> Listing {
-        let mut instructions = disassemble(&self.recording.code[id]);
+        let code = &self.recording.code[id];
+        let traced = self.pieces.get(&id).into_iter().flatten().flat_map(|block| decode(&block.code, block.address));
+        let mut decoded: Vec<_> = decode(&code.bytes, code.start).chain(traced).collect();
+        // Blocks overlap, and of code that was patched the latest is shown.
+        decoded.reverse();
+        decoded.sort_by_key(iced_x86::Instruction::ip);
+        decoded.dedup_by_key(|instruction| instruction.ip());
+        let mut instructions = describe(&decoded, code);
         let mut samples = 0;
         for &(address, count) in self.samples.get(&id).into_iter().flatten() {
             samples += count;
             let after = instructions.partition_point(|instruction| instruction.address <= address);
-            if let Some(instruction) = instructions[..after].last_mut() {
+            if let Some(instruction) =
+                instructions[..after].last_mut().filter(|at| address - at.address < at.length.into())
+            {
                 instruction.samples += count;
             }
         }
@@ -201,8 +220,7 @@ pub(crate) fn branch_slot(instruction: &iced_x86::Instruction) -> Option<u64> {
     (is_indirect && instruction.is_ip_rel_memory_operand()).then(|| instruction.ip_rel_memory_address())
 }
 
-fn disassemble(code: &Code) -> Vec<Instruction> {
-    let decoded: Vec<_> = decode(&code.bytes, code.start).collect();
+fn describe(decoded: &[iced_x86::Instruction], code: &Code) -> Vec<Instruction> {
     let targets: FxHashSet<u64> = decoded.iter().filter_map(branch_target).collect();
     let local = decoded.iter().map(|instruction| instruction.ip()).filter(|address| targets.contains(address));
     let local: FxHashMap<u64, String> = local.zip(1..).map(|(address, n)| (address, format!(".L{n}"))).collect();

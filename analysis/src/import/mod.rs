@@ -6,6 +6,8 @@
 #[allow(unsafe_code)]
 mod contents;
 pub(crate) mod perf;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -93,7 +93,7 @@ pub struct Options {
     pub frequency: u32,
     /// Whether to make a launched runtime name its code.
     pub runtime_flags: bool,
-    /// The shape of the bursts. Its `exact` is set from `tracing`.
+    /// The shape of the bursts. Its `exact` and `paused_counters` are set by the recorder.
     pub trace: trace::Options,
 }
 

@@ -56,7 +56,8 @@ impl Session {
         let mut tracer = None;
         if options.tracing != Tracing::Off {
             let target = if start == Start::Now { trace::Target::Running(pid) } else { trace::Target::Held(pid) };
-            match trace::Capture::start(target, &trace::Options { exact, ..options.trace.clone() }) {
+            let paused_counters = counters.iter().flat_map(Counters::leaders).collect();
+            match trace::Capture::start(target, &trace::Options { exact, paused_counters, ..options.trace.clone() }) {
                 Ok(capture) => tracer = Some(capture),
                 // Without the tracer, an exact recording would hold nothing.
                 Err(error) if exact => {

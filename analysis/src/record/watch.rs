@@ -147,20 +147,29 @@ impl Watch {
             }
             recording.setup.extend((ran || !speculative).then(|| setup.clone()));
         }
-        for doubt in std::mem::take(&mut recording.doubts) {
-            let runtime = match doubt {
-                Doubt::NoSideFiles { pid, .. } | Doubt::StaleSideFile { pid, .. } => {
-                    self.processes.get(&pid).and_then(|process| process.runtimes.last())
-                }
-                _ => None,
-            };
-            let advice =
-                runtime.map(|runtime| Doubt::Runtime { runtime: runtime.name.into(), advice: runtime.advice.into() });
-            // The runtime's own advice says more than where we looked.
-            let doubt = if matches!(doubt, Doubt::NoSideFiles { .. }) && advice.is_some() { None } else { Some(doubt) };
-            recording.doubts.extend(doubt);
-            recording.doubts.extend(advice.filter(|advice| !recording.doubts.contains(advice)));
+        let mut doubts = Vec::new();
+        for doubt in std::mem::take(&mut recording.doubts).into_iter().map(|doubt| self.advice(&doubt).unwrap_or(doubt))
+        {
+            if !doubts.contains(&doubt) {
+                doubts.push(doubt);
+            }
         }
+        recording.doubts = doubts;
+    }
+
+    /// What to say instead of a general doubt about unnamed code, now that its runtime is known.
+    fn advice(&self, doubt: &Doubt) -> Option<Doubt> {
+        let (&Doubt::NoSideFiles { pid, .. } | &Doubt::StaleSideFile { pid, .. }) = doubt else { return None };
+        let process = self.processes.get(&pid)?;
+        let runtime = process.runtimes.last()?;
+        let advice = match doubt {
+            Doubt::StaleSideFile { unnamed, samples, .. } => {
+                let cause = if process.is_ours(&self.enabled) { "never announced that code" } else { runtime.advice };
+                format!("left {unnamed} of {samples} samples in its generated code unnamed: it {cause}")
+            }
+            _ => runtime.advice.into(),
+        };
+        Some(Doubt::Runtime { runtime: runtime.name.into(), advice })
     }
 }
 

@@ -244,7 +244,9 @@ impl Capture {
         self.changes.sort_by_key(|change| change.time);
         self.samples.sort_by_key(|sample| sample.time);
         self.queries.sort_by_key(|&(time, _)| time);
-        if let (true, [first, .., last]) = (self.recording.span.is_empty(), &self.samples[..]) {
+        if let (true, Some(first), Some(last)) =
+            (self.recording.span.is_empty(), self.samples.first(), self.samples.last())
+        {
             self.recording.span = first.time..last.time;
         }
     }

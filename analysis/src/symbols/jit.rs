@@ -168,7 +168,7 @@ impl<'a> JitCode<'a> {
         if !alone && life.markers.is_empty() {
             source.doubts.push(Doubt::NoMarker { path: path() });
         }
-        let end = if capture.recording.span.is_empty() { u64::MAX } else { capture.recording.span.end };
+        let end = if capture.recording.span.end == 0 { u64::MAX } else { capture.recording.span.end };
         let lifetime = life.start.unwrap_or(0)..=life.end.unwrap_or(u64::MAX).min(end.saturating_add(LATENESS_NS));
         let in_life = |step: &Step| lifetime.contains(&step.time);
         if alone || (capture.monotonic && !dump.header.uses_tsc && steps.iter().any(in_life)) {

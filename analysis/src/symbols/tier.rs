@@ -19,9 +19,9 @@ const PREFIXES: &[(&str, Tier)] = &[
     ("JIT$$", Tier::Stub),
     ("JIT$", Tier::Optimized),
     ("TRACE-", Tier::Optimized),
-    // Erlang, which has one tier
+    // Erlang, in its map and in its dump
     ("$global::", Tier::Stub),
-    ("$", Tier::Baseline),
+    ("global::", Tier::Stub),
     // .NET
     ("stub<", Tier::Stub),
     ("GenerateResolveStub", Tier::Stub),

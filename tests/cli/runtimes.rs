@@ -1,0 +1,152 @@
+//! `jitscope record` on real runtimes: the hot function gets its name, and nothing is left behind.
+//!
+//! CI must have Node and a JDK. The others are tried where `scripts/install-runtimes` has put them.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use jitscope_analysis::Recording;
+use jitscope_analysis::annotate::Annotator;
+use jitscope_analysis::recording::Tier;
+
+use crate::record::{Folder, samples_in, send, start};
+use crate::support::{optional_tool, program, repository, stdout_of};
+
+fn source(name: &str) -> PathBuf {
+    repository("tests/runtimes").join(name)
+}
+
+/// Records a command whose time goes to the function `hot`.
+#[track_caller]
+fn record(runtime: &Path, arguments: &[&str], file: &str, hot: &str) -> Recording {
+    let folder = Folder::new();
+    stdout_of(folder.record().arg(runtime).args(arguments).arg(source(file)));
+    let recording = folder.recording();
+    assert!(recording.functions.iter().any(|function| function.name.contains(hot)), "{:?}", recording.doubts);
+    assert_no_litter(&folder, &recording);
+    recording
+}
+
+#[track_caller]
+fn assert_no_litter(folder: &Folder, recording: &Recording) {
+    assert_eq!(folder.files(), ["jitscope.data"]);
+    let pid = recording.processes.last().unwrap().pid;
+    for file in [format!("/tmp/perf-{pid}.map"), format!("/tmp/jit-{pid}.dump")] {
+        assert!(!Path::new(&file).exists(), "{file} was left");
+    }
+}
+
+/// The hot function ran optimised, and its listing has lines of `file`.
+#[track_caller]
+fn assert_annotates(recording: &Recording, hot: &str, file: &str) {
+    let frame = recording.leaf(samples_in(recording, hot)[0]);
+    assert_eq!(recording.tier(frame), Tier::Optimized);
+    let listings = Annotator::new(recording, []).function(frame.function).unwrap();
+    let mut sources = listings[0].instructions.iter().filter(|at| at.samples > 0).filter_map(|at| at.source);
+    assert!(sources.any(|(name, _)| recording.files[name].ends_with(file)));
+}
+
+#[test]
+fn node() {
+    let Some(node) = program("node") else { return };
+    let recording = record(&node, &[], "spin.js", "hotLoop");
+    assert_annotates(&recording, "*hotLoop", "spin.js");
+    assert!(recording.setup[0].to_string().contains("--perf-prof"));
+}
+
+#[test]
+fn node_behind_a_script_and_killed() {
+    let Some(node) = program("node") else { return };
+    let folder = Folder::new();
+    let (mut recorder, _) =
+        start(folder.record().args(["sh", "-c", "exec \"$@\" forever", "sh"]).arg(node).arg(source("spin.js")), 1);
+    send("TERM", &recorder);
+    recorder.wait().unwrap();
+    let recording = folder.recording();
+    assert!(!samples_in(&recording, "hotLoop").is_empty());
+    assert_no_litter(&folder, &recording);
+}
+
+#[test]
+fn files_that_the_user_asked_for_are_kept() {
+    let Some(node) = program("node") else { return };
+    let folder = Folder::new();
+    stdout_of(folder.record().arg(node).arg("--perf-prof").arg(source("spin.js")));
+    assert!(folder.files().iter().any(|name| name.ends_with(".dump")));
+}
+
+#[test]
+fn hotspot() {
+    let Some(java) = program("java") else { return };
+    assert_annotates(&record(&java, &["-Xbatch"], "Spin.java", "Spin.hotLoop(int)"), "hotLoop(int) [C2]", "Spin.java");
+}
+
+#[test]
+fn hotspot_that_is_already_running() {
+    let Some((java, _)) = program("java").zip(program("jcmd")) else { return };
+    let (folder, (mut jvm, _)) = (Folder::new(), start(Command::new(java).arg(source("Spin.java")).arg("forever"), 1));
+    let recorded = folder.record().args(["--duration", "0.3", "--pid", &jvm.id().to_string()]).status();
+    send("TERM", &jvm);
+    jvm.wait().unwrap();
+    assert!(recorded.unwrap().success());
+    let recording = folder.recording();
+    assert!(!samples_in(&recording, "Spin.hotLoop").is_empty());
+    assert_no_litter(&folder, &recording);
+}
+
+#[test]
+fn cpython_s_trampolines() {
+    let Some(python) = optional_tool("cpython/bin/python3") else { return };
+    record(&python, &[], "spin.py", "py::hot_loop");
+}
+
+#[test]
+fn ruby_erlang_and_php() {
+    let php = ["-dopcache.enable_cli=1", "-dopcache.jit=tracing", "-dopcache.jit_buffer_size=64M"];
+    for (runtime, arguments, file) in [
+        ("ruby/bin/ruby", &["--yjit"][..], "spin.rb"),
+        ("ruby/bin/ruby", &["--zjit"], "spin.rb"),
+        ("erlang/bin/escript", &[], "spin.escript"),
+        ("php/bin/php", &php, "spin.php"),
+    ] {
+        if let Some(runtime) = optional_tool(runtime) {
+            assert!(!samples_in(&record(&runtime, arguments, file, "hot_loop"), "hot_loop").is_empty());
+        }
+    }
+}
+
+#[test]
+fn wasmtime_embedded_in_python() {
+    let Some((python, library)) = optional_tool("cpython/bin/python3").zip(optional_tool("wasmtime")) else { return };
+    let folder = Folder::new();
+    stdout_of(
+        folder.record().env("PYTHONPATH", library).arg("--no-runtime-flags").arg(python).arg(source("spin_wasm.py")),
+    );
+    assert!(!samples_in(&folder.recording(), "hot_loop").is_empty());
+}
+
+#[test]
+fn dotnet() {
+    let Some(root) = optional_tool("dotnet/lib/dotnet") else { return };
+    let version = |folder| std::fs::read_dir(root.join(folder)).unwrap().next().unwrap().unwrap().path();
+    let (build, libraries) = (tempfile::tempdir().unwrap(), version("shared/Microsoft.NETCore.App"));
+    let mut compile = Command::new(root.join("dotnet"));
+    compile.current_dir(&build).arg(version("sdk").join("Roslyn/bincore/csc.dll")).args(["-o", "-out:Spin.dll"]);
+    let reference = |name| format!("-r:{}/System.{name}.dll", libraries.display());
+    stdout_of(compile.args(["Private.CoreLib", "Console", "Runtime"].map(reference)).arg(source("Spin.cs")));
+    let version = libraries.file_name().and_then(OsStr::to_str);
+    let settings =
+        serde_json::json!({"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": version}}});
+    std::fs::write(build.path().join("Spin.runtimeconfig.json"), settings.to_string()).unwrap();
+
+    let recording = record(&root.join("dotnet"), &[], build.path().join("Spin.dll").to_str().unwrap(), "Spin::HotLoop");
+    assert!(!samples_in(&recording, "HotLoop").is_empty());
+}
+
+#[test]
+fn a_runtime_that_names_nothing_is_said_to() {
+    let Some(luajit) = optional_tool("luajit/bin/luajit") else { return };
+    let recording = record(&luajit, &[], "spin.lua", "[unnamed generated code]");
+    assert!(recording.doubts.iter().any(|doubt| doubt.to_string().starts_with("LuaJIT cannot name")));
+}
