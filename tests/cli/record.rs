@@ -74,6 +74,12 @@ fn has_stacks(recording: &Recording) -> bool {
     timer.inspect(|doubt| skip(&doubt.to_string())).is_none()
 }
 
+fn kernel_samples_for_us() -> bool {
+    let folder = Folder::new();
+    stdout_of(folder.record().arg("true"));
+    has_stacks(&folder.recording())
+}
+
 fn threads_in_generated_code(recording: &Recording) -> Vec<&str> {
     let names =
         samples_in(recording, "generated_loop").into_iter().map(|sample| &*recording.threads[sample.thread].name);
@@ -170,7 +176,7 @@ fn an_ordinary_user_can_record_and_is_told_what_is_left_out() {
     remove_map(&stdout_of(command.current_dir(path).args(["record", "--quiet", "--no-trace", "./tiny_jit"])));
     let recording = folder.recording();
     assert_eq!(threads_in_generated_code(&recording).len(), 3);
-    if fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap().trim() == "2" && has_stacks(&recording) {
+    if fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap().trim() == "2" && kernel_samples_for_us() {
         assert!(recording.doubts.contains(&Doubt::KernelExcluded { paranoid: 2 }));
         assert!(recording.functions.iter().all(|function| function.kind != Kind::Kernel));
     }

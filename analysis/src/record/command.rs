@@ -34,6 +34,8 @@ pub(super) struct Invocation {
 pub(super) struct Enabled {
     pub runtime: &'static Runtime,
     pub setup: RuntimeSetup,
+    /// The additions as they appear in a process's arguments and environment.
+    pub texts: Vec<String>,
     /// The command is not known to start it: the additions wait in the environment in case it does.
     pub speculative: bool,
 }
@@ -77,10 +79,21 @@ impl Invocation {
         self.words.get(self.program + 1)?.to_str()
     }
 
-    /// Whether the command line or the environment contains `text`.
-    pub fn mentions(&self, text: &str) -> bool {
-        let has = |words: &OsString| words.to_string_lossy().contains(text);
-        has(&self.words.join(" ".as_ref())) || self.environment.iter().any(|(name, value)| has(name) || has(value))
+    /// The value of a variable, which is empty if it is not set.
+    pub fn variable(&self, name: &str) -> String {
+        self.environment.get(OsStr::new(name)).map(|value| value.display().to_string()).unwrap_or_default()
+    }
+
+    /// The runtime's arguments, and the options that it takes from a variable.
+    pub fn options(&self, variable: &str) -> String {
+        let arguments = self.words[self.program + 1..].join(" ".as_ref());
+        format!("{} {}", self.variable(variable), arguments.display().to_string().replace("--enable ", "--enable="))
+    }
+
+    /// The environment and the command line, as one text.
+    fn text(&self) -> String {
+        let variables = self.environment.iter().map(|(name, value)| format!("{}={} ", name.display(), value.display()));
+        variables.chain([self.words.join(" ".as_ref()).display().to_string()]).collect()
     }
 
     /// Makes the command's runtime name its code, or if none is known, those that a script might start.
@@ -91,13 +104,15 @@ impl Invocation {
             Some((explicit, runtime)) => (explicit, vec![runtime]),
             None => (self.clone(), RUNTIMES.iter().filter(|runtime| runtime.through_scripts).collect()),
         };
-        let wanted =
-            runtimes.into_iter().filter(|runtime| !runtime.own_flags.iter().any(|flag| explicit.mentions(flag)));
+        let wanted = runtimes.into_iter().filter(|runtime| !runtime.is_set_up_in(&explicit.text()));
         let enable = |runtime: &'static Runtime| {
             let additions = (runtime.additions)(&explicit, stacks)?;
             let effect = additions.effect.map(String::from);
+            let assignment =
+                |(name, value): &(&str, String)| if is_list(value) { value.clone() } else { format!("{name}={value}") };
+            let texts = additions.environment.iter().map(assignment).chain([additions.arguments.join(" ")]).collect();
             let setup = RuntimeSetup { runtime: runtime.name.into(), added: self.add(&explicit, additions), effect };
-            Some(Enabled { runtime, setup, speculative })
+            Some(Enabled { runtime, setup, texts, speculative })
         };
         wanted.filter_map(enable).collect()
     }
@@ -129,12 +144,11 @@ impl Invocation {
         let mut typed = Vec::new();
         for (name, value) in additions.environment {
             typed.push(if value.contains(' ') { format!("{name}='{value}'") } else { format!("{name}={value}") });
-            // A list of options can be added to. Any other variable that is set is the user's choice.
-            let is_list = value.starts_with(['-', '+']);
+
             let present = self.environment.entry(name.into()).or_default();
             if present.is_empty() {
                 *present = value.into();
-            } else if is_list {
+            } else if is_list(&value) {
                 *present = [value.as_ref(), present.as_os_str()].join(" ".as_ref());
             }
         }
@@ -146,6 +160,11 @@ impl Invocation {
         typed.extend(additions.arguments);
         typed.join(" ")
     }
+}
+
+/// Whether a variable with this value is a list of options, which can be added to. Any other is the user's to set.
+fn is_list(value: &str) -> bool {
+    value.starts_with(['-', '+'])
 }
 
 fn file_name(word: &OsStr) -> &str {
@@ -191,9 +210,7 @@ mod tests {
         let mut invocation = Invocation { words, environment, folder: folder.path().into(), program: 0 };
         invocation.enable_names(true);
         invocation.environment.remove(OsStr::new("PATH"));
-        let variables =
-            invocation.environment.iter().map(|(name, value)| format!("{}={} ", name.display(), value.display()));
-        variables.chain([invocation.words.join(" ".as_ref()).display().to_string()]).collect()
+        invocation.text()
     }
 
     #[test]
@@ -220,7 +237,8 @@ mod tests {
     #[test]
     fn ruby_gets_only_flags_that_it_has_and_its_jit_stays_as_it_was() {
         assert_eq!(enabled(&[], "ruby --yjit x"), "ruby --yjit-perf --yjit x");
-        assert_eq!(enabled(&[], "ruby x"), "ruby --yjit-perf --yjit-disable x");
+        assert_eq!(enabled(&[], "ruby x --jitter"), "ruby --yjit-perf --yjit-disable x --jitter");
+        assert_eq!(enabled(&[("RUBY_YJIT_ENABLE", "1")], "ruby x"), "RUBY_YJIT_ENABLE=1 ruby --yjit-perf x");
         assert_eq!(enabled(&[], "ruby --zjit x"), "ruby --zjit x");
     }
 }

@@ -170,7 +170,7 @@ fn record_running(
     notify: &mut dyn FnMut(&str),
 ) -> Result<Recording> {
     let process = open_process(pid)?;
-    let (pid, command) = (process.pid as u32, watch::command_line(process.pid as u32));
+    let (pid, command) = (process.pid as u32, watch::strings_of(process.pid as u32, "cmdline"));
     let calibration = calibrate(options, notify)?;
     let (mut interrupts, _files) = (Interrupts::catch(), FileLimit::raise());
     let mut session = Session::start(pid, Start::Now, options, Watch::of_running())?;

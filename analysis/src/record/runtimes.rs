@@ -153,7 +153,7 @@ pub(super) static RUNTIMES: [Runtime; 11] = [
     Runtime {
         name: "jitscope",
         programs: &["jitscope"],
-        own_flags: &["--jitdump"],
+        own_flags: &["--jitdump", "--perf-map"],
         additions: |command, _| {
             (command.first_argument() == Some("run"))
                 .then(|| Additions { subcommand: Some("run"), ..arguments(&["--jitdump"]) })
@@ -174,6 +174,11 @@ impl Runtime {
     /// The runtime that a program of this name starts.
     pub fn of_program(name: &str) -> Option<&'static Self> {
         RUNTIMES.iter().find(|runtime| runtime.programs.contains(&stem(name)))
+    }
+
+    /// Whether a command line or an environment shows that the user has set up this runtime's profiling.
+    pub fn is_set_up_in(&self, text: &str) -> bool {
+        self.own_flags.iter().any(|flag| text.contains(flag))
     }
 
     /// The runtime that a mapped file of this name belongs to.
@@ -210,14 +215,22 @@ fn hotspot_additions(command: &Invocation, stacks: bool) -> Option<Additions> {
 }
 
 fn ruby_additions(command: &Invocation, stacks: bool) -> Option<Additions> {
-    let is_on = |flags: &[&str]| flags.iter().any(|flag| command.mentions(flag));
-    let additions = if is_on(&["--zjit", "RUBY_ZJIT_ENABLE"]) {
+    let options = command.options("RUBYOPT");
+    let is_on = |jit: &str| {
+        let variable = command.variable(&format!("RUBY_{}_ENABLE", jit.to_uppercase())).to_lowercase();
+        let enables = |option: &str| {
+            let features = option.strip_prefix("--enable").unwrap_or_default();
+            option.split('-').take(3).eq(["", "", jit]) || features.split(['=', '-', ',']).any(|feature| feature == jit)
+        };
+        ["1", "true", "yes"].contains(&&*variable) || options.split_whitespace().any(enables)
+    };
+    let additions = if is_on("zjit") {
         arguments(&["--zjit-perf"])
     } else {
         let mut additions = arguments(&[if stacks { "--yjit-perf" } else { "--yjit-perf=map" }]);
         additions.effect = stacks.then_some("YJIT's code then keeps frame pointers");
         // The flag alone would turn YJIT on. This way it stays off until the program enables it, as Rails does.
-        if !is_on(&["--yjit", "--jit", "enable=yjit", "enable-yjit", "enable=jit", "enable-jit", "RUBY_YJIT_ENABLE"]) {
+        if !is_on("yjit") && !is_on("jit") {
             additions.arguments.push("--yjit-disable".into());
         }
         additions

@@ -143,6 +143,8 @@ impl Sampler {
         let Request { encodings, miss, .. } = &self.requests[request];
         let mut builder = Builder::new(Software::DUMMY);
         builder.observe_pid(thread as libc::pid_t).one_cpu(cpu).inherit(true).exclude_kernel(!self.with_kernel);
+        // Newer kernels refuse an ordinary user who does not rule out kernel callers as well.
+        builder.exclude_callchain_kernel(!self.with_kernel);
         builder.enabled(self.start == Start::Now).enable_on_exec(self.start == Start::OnExec);
         builder.sample(SampleFlag::from_bits_retain(SAMPLE_TYPE)).sample_id_all(true).clockid(Clock::MONOTONIC);
         if let Some(miss) = miss {

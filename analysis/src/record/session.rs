@@ -13,7 +13,7 @@ use crate::calibration::Calibration;
 use crate::counters::{Counters, Start, Unavailable};
 use crate::import::perf::Decoder;
 use crate::model::{Cpu, Estimate, Grounding, NativeSpeed};
-use crate::recording::{Doubt, EventId, Machine, Source, Table};
+use crate::recording::{Doubt, EventId, Machine, Source};
 use crate::symbols::{self, Capture, ChangeKind};
 use crate::trace::{self, Window};
 use crate::{Error, Recording, Result};
@@ -68,6 +68,7 @@ impl Session {
         }
 
         let observer = sampler.map(Observer::Kernel).unwrap_or_else(|error| {
+            decoder.forget_events();
             let (capture, reason) = (&mut decoder.capture, Unavailable::from(error).to_string());
             let child = (start == Start::OnExec).then_some(pid);
             let timer = tracer.is_none().then(|| Timer::new(child, capture));
@@ -113,7 +114,12 @@ impl Session {
         self.tick();
         let Self { mut decoder, observer, counters, mut watch, started, last_tick, .. } = self;
         let frequency = match observer {
-            Observer::Kernel(sampler) => sampler.frequency(),
+            Observer::Kernel(sampler) => {
+                if sampler.frequency().is_none() {
+                    decoder.forget_events();
+                }
+                sampler.frequency()
+            }
             Observer::Proc(timer) => {
                 timer.into_iter().for_each(|timer| timer.finish(&mut decoder.capture));
                 None
@@ -138,9 +144,7 @@ impl Session {
         let mut recording = symbols::resolve(capture, &mut watch.finder, false)?;
         watch.explain(&mut recording, notify);
         recording.native_speed = frequency.and_then(|frequency| native_speed(&recording, frequency));
-        if recording.trace.as_ref().is_some_and(|trace| trace.exact.is_some()) {
-            recording.events = Table::default();
-        }
+
         Ok(recording)
     }
 }

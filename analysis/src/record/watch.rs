@@ -22,11 +22,33 @@ use crate::symbols::{Change, ChangeKind, Finder};
 /// File times come from a coarse clock.
 const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
+/// V8's flags that fill its log, which is then the user's.
+const V8_LOG_FLAGS: [&str; 8] =
+    ["--prof", "--log", "--log-all", "--log-code", "--log-deopt", "--log-function-events", "--log-ic", "--log-maps"];
+
+/// The files that the user asked a process for, as far as we were in time to see.
+#[derive(Clone, Default)]
+struct Wishes {
+    /// The runtimes whose own profiling flags were given.
+    side_files: Vec<&'static str>,
+    v8_log: bool,
+}
+
+impl Wishes {
+    /// Takes note of a command line or an environment, less what we added to it.
+    fn note(&mut self, text: String, enabled: &[Enabled]) {
+        let text =
+            enabled.iter().flat_map(|enabled| &enabled.texts).fold(text, |text, ours| text.replacen(ours, "", 1));
+        let set_up = enabled.iter().map(|enabled| enabled.runtime).filter(|runtime| runtime.is_set_up_in(&text));
+        self.side_files.extend(set_up.map(|runtime| runtime.name));
+        self.v8_log |= text.split(' ').any(|word| V8_LOG_FLAGS.contains(&word));
+    }
+}
+
 #[derive(Default)]
 struct Watched {
     runtimes: Vec<&'static Runtime>,
-    /// Its command lines, as far as we were in time to read them.
-    command: String,
+    wishes: Wishes,
     /// The dumps that it mapped.
     dumps: Vec<PathBuf>,
     /// We asked it for a map, and there was none before.
@@ -52,7 +74,7 @@ impl Watched {
     fn is_ours(&self, enabled: &[Enabled]) -> bool {
         let is_ours = |runtime: &&Runtime| {
             enabled.iter().any(|enabled| enabled.runtime.name == runtime.name)
-                && !runtime.own_flags.iter().any(|flag| self.command.contains(flag))
+                && !self.wishes.side_files.contains(&runtime.name)
         };
         !self.runtimes.is_empty() && self.runtimes.iter().all(is_ours)
     }
@@ -61,7 +83,9 @@ impl Watched {
 impl Watch {
     pub fn of_launch(pid: u32, command: &[String], enabled: Vec<Enabled>) -> Self {
         let launched = SystemTime::now().checked_sub(CLOCK_SLACK);
-        let processes = FxHashMap::from_iter([(pid, Watched { command: command.join(" "), ..Watched::default() })]);
+        let mut first = Watched::default();
+        first.wishes.note(command.join(" "), &enabled);
+        let processes = FxHashMap::from_iter([(pid, first)]);
         Self { finder: Finder::live(launched), enabled, launched, processes, seen: 0 }
     }
 
@@ -90,24 +114,22 @@ impl Watch {
                     self.finder.inherit(pid, parent);
                     let copy = self.processes.get(&parent).map(|parent| Watched {
                         runtimes: parent.runtimes.clone(),
-                        command: parent.command.clone(),
+                        wishes: parent.wishes.clone(),
                         ..Watched::default()
                     });
                     self.processes.entry(pid).or_insert(copy.unwrap_or_default());
                 }
-                ChangeKind::Name { exec: true, .. } => {
-                    // Arguments that we added are no sign of the user's wishes.
-                    let added = self.enabled.iter().map(|enabled| &enabled.setup.added);
-                    let line = added.fold(command_line(pid).join(" "), |line, added| line.replacen(added, "", 1));
-                    let process = self.processes.entry(pid).or_default();
-                    process.runtimes.clear();
-                    process.command += &line;
-                }
+                ChangeKind::Name { exec: true, .. } => self.processes.entry(pid).or_default().runtimes.clear(),
                 ChangeKind::Map(region) => {
                     let held = self.finder.hold(pid, region);
                     let (process, path) = (self.processes.entry(pid).or_default(), region.file.live_path());
                     let runtime = path.file_name().and_then(|name| Runtime::of_image(name.to_str()?));
-                    process.runtimes.extend(runtime.filter(|runtime| !process.is(runtime.name)));
+                    let runtime = runtime.filter(|runtime| !process.is(runtime.name));
+                    process.runtimes.extend(runtime);
+                    if runtime.is_some() || region.file.is_dump() {
+                        let text = [strings_of(pid, "cmdline"), strings_of(pid, "environ")].concat().join(" ");
+                        process.wishes.note(text, &self.enabled);
+                    }
                     if region.file.is_dump() {
                         process.dumps.push(path.into());
                         if held && process.is_ours(&self.enabled) {
@@ -201,8 +223,8 @@ fn map_path(finder: &mut Finder, pid: u32) -> PathBuf {
 fn remove_dump(finder: &mut Finder, pid: u32, process: &Watched, dump: &Path) {
     let dump = finder.locate(pid, dump);
     _ = fs::remove_file(&dump);
-    let wants_logs = process.command.contains("--prof") || process.command.contains("--log");
-    let Some(folder) = dump.parent().filter(|_| process.is(NODE) && !wants_logs) else { return };
+
+    let Some(folder) = dump.parent().filter(|_| process.is(NODE) && !process.wishes.v8_log) else { return };
     let Some(writer) = dump.file_name().and_then(|name| jitscope_dump::jitdump::pid_in_file_name(name.to_str()?))
     else {
         return;
@@ -216,8 +238,8 @@ fn remove_dump(finder: &mut Finder, pid: u32, process: &Watched, dump: &Path) {
     }
 }
 
-/// The arguments of a running process.
-pub(super) fn command_line(pid: u32) -> Vec<String> {
-    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+/// The strings in a running process's `cmdline` or `environ`.
+pub(super) fn strings_of(pid: u32, file: &str) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
     String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
 }

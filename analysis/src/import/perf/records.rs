@@ -51,6 +51,11 @@ impl Decoder {
         self.capture.recording.events.push(event)
     }
 
+    /// Takes back all events, when they could not be opened or were never meant to sample.
+    pub fn forget_events(&mut self) {
+        (self.streams, self.events_by_id, self.capture.recording.events) = Default::default();
+    }
+
     /// Says that records marked with `id` belong to `event`.
     pub fn add_id(&mut self, id: u64, event: EventId) {
         self.events_by_id.insert(id, event);
