@@ -117,6 +117,8 @@ pub enum Op {
     DeleteGlobal(Name, Gc<Variable>),
     /// `[namespace, key]` Gives a tuple of the class body's variable, or an empty one.
     FindInNamespace,
+    /// `[namespace, key]`
+    DeleteInNamespace,
     /// `[value]`
     MakeCell,
     /// `[cell]` Gives its value, which may be undefined: a `CheckBound` follows.
@@ -202,6 +204,8 @@ pub enum Op {
     BuildSet,
     /// `[set, item]`
     SetAdd,
+    /// `[state, start, item]` gives the next state of a `sum`, whose first is `None`; `[state]` gives the sum.
+    Accumulate,
 
     // Text.
     /// `[value]` or `[value, specification]` Gives a string.

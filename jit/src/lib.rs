@@ -3,7 +3,9 @@
 mod builtins;
 mod bytecode;
 mod compiler;
+mod frontend;
 mod heap;
+mod interpreter;
 mod lattice;
 mod name;
 mod object;

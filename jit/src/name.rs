@@ -135,6 +135,7 @@ well_known! {
     XOR = "__xor__",
     RXOR = "__rxor__",
     IXOR = "__ixor__",
+    STATIC_ATTRIBUTES = "__static_attributes__",
     EXCEPTION_STATE = "<exception>",
     ATTRIBUTE_DICT = "<dict>",
 }

@@ -1,9 +1,14 @@
 //! Running a program from its file.
 
 use std::path::Path;
+use std::{io, thread};
 
 use crate::options::Options;
 use crate::stats::Stats;
+use crate::vm::Vm;
+
+/// The sizes to try for the program's stack. Only the pages that it touches take memory.
+const STACK_SIZES: [usize; 3] = [1 << 30, 256 << 20, 64 << 20];
 
 /// How a program ended. Its traceback or syntax error, if any, has been printed.
 #[derive(Debug)]
@@ -16,13 +21,51 @@ pub struct Outcome {
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error("cannot read {path}: {source}")]
-    Read { path: String, source: std::io::Error },
+    Read { path: String, source: io::Error },
     #[error(transparent)]
-    System(#[from] std::io::Error),
+    System(#[from] io::Error),
 }
 
 /// Runs a Python program with `arguments` as `sys.argv[1:]`, on this process's standard streams.
-pub fn run(program: &Path, _arguments: &[String], _options: &Options) -> Result<Outcome, RunError> {
-    let path = program.display().to_string();
-    Err(RunError::Read { path, source: std::io::ErrorKind::Unsupported.into() })
+pub fn run(program: &Path, arguments: &[String], options: &Options) -> Result<Outcome, RunError> {
+    let source = crate::runtime::read_source(program)
+        .map_err(|source| RunError::Read { path: program.display().to_string(), source })?;
+    thread::scope(|scope| {
+        let mut refusal = io::ErrorKind::OutOfMemory.into();
+        for size in STACK_SIZES {
+            let (builder, source) = (thread::Builder::new().name("python".into()).stack_size(size), &source);
+            match builder.spawn_scoped(scope, move || run_on_this_thread(program, source, arguments, options, size)) {
+                Ok(thread) => return thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                Err(error) => refusal = error,
+            }
+        }
+        Err(refusal.into())
+    })
+}
+
+fn run_on_this_thread(
+    program: &Path,
+    source: &[u8],
+    arguments: &[String],
+    options: &Options,
+    stack_size: usize,
+) -> Result<Outcome, RunError> {
+    let marker = 0_usize;
+    let stack_base = std::ptr::from_ref(std::hint::black_box(&marker)).addr();
+    let mut vm = Vm::new(stack_base - stack_size..stack_base, options)?;
+    let exit_code = vm.run_main(program, source, arguments);
+    let mut stats = vm.finish_compiling()?;
+    stats.collections = vm.heap.collections();
+    if stats.total_seconds == 0.0 {
+        stats.total_seconds = thread_seconds();
+    }
+    Ok(Outcome { exit_code, stats })
+}
+
+#[allow(unsafe_code)]
+fn thread_seconds() -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a local of the right type.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }

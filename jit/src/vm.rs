@@ -1,7 +1,7 @@
 //! The state of one running Python program.
 
 use crate::compiler::Compiler;
-use crate::heap::{Gc, Heap, Trace, Tracer};
+use crate::heap::{Gc, Heap, Trace};
 use crate::name::Names;
 use crate::object::{HeapFloat, Module, Shapes};
 use crate::runtime::{Classes, Runtime};
@@ -23,8 +23,6 @@ pub struct Vm {
     pub stack_limit: usize,
     /// The exception in flight, or [`Value::UNDEFINED`].
     pub raising: Value,
-    /// References outside the heap and the native stack.
-    pub roots: Roots,
     /// The exception that an `except` or `finally` block is handling, or `None`.
     pub handling: Value,
     pub classes: Classes,
@@ -32,13 +30,6 @@ pub struct Vm {
     pub builtins_module: Gc<Module>,
     pub builtins: crate::builtins::State,
     pub runtime: Runtime,
-}
-
-#[derive(Default)]
-pub struct Roots {}
-
-impl Trace for Roots {
-    fn trace(&self, _tracer: &mut Tracer) {}
 }
 
 impl Vm {
@@ -54,7 +45,6 @@ impl Vm {
     pub fn collect_garbage(&mut self, full: bool) {
         self.heap.collect(full, |tracer| {
             (self.raising, self.handling).trace(tracer);
-            self.roots.trace(tracer);
             self.builtins.trace(tracer);
             self.compiler.trace(tracer);
         });

@@ -83,7 +83,7 @@ struct Compensated {
 
 impl Compensated {
     #[inline]
-    fn add(self, float: f64) -> Self {
+    pub fn add(self, float: f64) -> Self {
         let total = self.total + float;
         let lost =
             if self.total.abs() >= float.abs() { (self.total - total) + float } else { (float - total) + self.total };
@@ -97,18 +97,30 @@ impl Compensated {
 
 /// A sum goes through these stages in order, as in CPython, where only the second is compensated.
 #[derive(Clone, Copy)]
-enum Total {
+pub enum Total {
     Int(i64),
     Float(Compensated),
     Any(Value),
 }
 
+impl crate::heap::Trace for Total {
+    fn trace(&self, tracer: &mut crate::heap::Tracer) {
+        if let Self::Any(total) = self {
+            total.trace(tracer);
+        }
+    }
+}
+
 impl Total {
+    pub fn starting_at(start: Value) -> Self {
+        start.as_small_int().map_or_else(|| Self::after_ints(start), Self::Int)
+    }
+
     fn after_ints(value: Value) -> Self {
         value.as_float().map_or(Self::Any(value), |total| Self::Float(Compensated { total, error: 0.0 }))
     }
 
-    fn value(self, vm: &mut Vm) -> Value {
+    pub fn value(self, vm: &mut Vm) -> Value {
         match self {
             Self::Int(int) => vm.int(int),
             Self::Float(sum) => vm.float(sum.result()),
@@ -117,7 +129,7 @@ impl Total {
     }
 
     #[inline]
-    fn add(self, vm: &mut Vm, item: Value) -> PyResult<Self> {
+    pub fn add(self, vm: &mut Vm, item: Value) -> PyResult<Self> {
         match self {
             Self::Int(total) => {
                 if let Some(total) = Int::of(item).and_then(|int| total.checked_add(int.to_i64()?)) {
@@ -148,7 +160,7 @@ fn sum(vm: &mut Vm, items: Value, start: Option<Value>) -> PyResult {
         }
         _ => {}
     }
-    let mut total = start.as_small_int().map_or_else(|| Total::after_ints(start), Total::Int);
+    let mut total = Total::starting_at(start);
     vm.for_each(items, |vm, item| total.add(vm, item).map(|sum| total = sum))?;
     Ok(total.value(vm))
 }

@@ -39,7 +39,11 @@ impl PackedTarget {
 
     fn get(self) -> Option<Target> {
         let id = self.0 >> 1;
-        (self.0 != u32::MAX).then_some(if self.0 & 1 == 0 { Target::Block(BlockId(id)) } else { Target::Stub(ContextId(id)) })
+        (self.0 != u32::MAX).then_some(if self.0 & 1 == 0 {
+            Target::Block(BlockId(id))
+        } else {
+            Target::Stub(ContextId(id))
+        })
     }
 }
 

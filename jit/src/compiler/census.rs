@@ -21,7 +21,12 @@ impl Vm {
         let mut stats = Stats {
             layout: if options.interpret { "interpreter".to_owned() } else { options.layout.to_string() },
             functions: compiler.units.iter().filter(|unit| unit.alive).count() as u64,
-            versions: compiler.units.iter().flat_map(|unit| unit.versions.values()).map(|versions| versions.len() as u64).sum(),
+            versions: compiler
+                .units
+                .iter()
+                .flat_map(|unit| unit.versions.values())
+                .map(|versions| versions.len() as u64)
+                .sum(),
             type_tests_executed: options.count_type_tests.then_some(compiler.type_tests_executed),
             metadata_bytes: compiler.metadata_bytes() as u64,
             collections: self.heap.collections(),
@@ -56,10 +61,17 @@ impl Compiler {
 
     fn metadata_bytes(&self) -> usize {
         let entries: usize = self.entries.iter().map(|entry| size_of::<Entry>() + size_of_val(&*entry.types)).sum();
-        let spilled: usize = self.dependents.values().filter(|units| units.spilled()).map(|units| units.capacity() * 4).sum();
-        let dependents = self.dependents.capacity() * (size_of::<(super::Assumption, super::Dependents)>() + 1) + spilled;
+        let spilled: usize =
+            self.dependents.values().filter(|units| units.spilled()).map(|units| units.capacity() * 4).sum();
+        let dependents =
+            self.dependents.capacity() * (size_of::<(super::Assumption, super::Dependents)>() + 1) + spilled;
         let flows: usize = self.seen.iter().map(|code| code.flow_bytes()).sum();
         let counters = (self.blocks.next_id().0 - self.blocks.first_counted) as usize * 4;
-        self.blocks.bytes() + self.units.iter().map(Unit::bytes).sum::<usize>() + entries + dependents + flows + counters
+        self.blocks.bytes()
+            + self.units.iter().map(Unit::bytes).sum::<usize>()
+            + entries
+            + dependents
+            + flows
+            + counters
     }
 }

@@ -41,7 +41,10 @@ pub enum Form {
     Unboxed,
     /// An object that nothing outside the context can reach: the words after its header, and the header's `slots`.
     /// An instance lists only the fields that it has. Virtual objects form no cycles.
-    Virtual { words: SmallVec<[Id; 4]>, slots: u16 },
+    Virtual {
+        words: SmallVec<[Id; 4]>,
+        slots: u16,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -167,7 +170,15 @@ pub enum Holder {
 impl Context {
     pub fn new(code: Gc<Code>, pc: Pc) -> Self {
         let frames = vec![Frame::new(code, pc, vec![None; code.slot_count.into()])];
-        Self { frames, data: Vec::new(), phase: Phase::Arriving, attempt: 0, result: None, stack_words: 0, stack_checked: false }
+        Self {
+            frames,
+            data: Vec::new(),
+            phase: Phase::Arriving,
+            attempt: 0,
+            result: None,
+            stack_words: 0,
+            stack_checked: false,
+        }
     }
 
     pub fn top(&self) -> &Frame {
@@ -191,7 +202,11 @@ impl Context {
     /// Every datum that a frame holds directly, with its holder.
     pub fn held(&self) -> impl Iterator<Item = (Holder, Id)> {
         self.frames.iter().enumerate().flat_map(|(index, frame)| {
-            let slots = frame.slots.iter().enumerate().filter_map(move |(slot, id)| Some((Holder::Slot { frame: index, slot }, (*id)?)));
+            let slots = frame
+                .slots
+                .iter()
+                .enumerate()
+                .filter_map(move |(slot, id)| Some((Holder::Slot { frame: index, slot }, (*id)?)));
             slots.chain(frame.kept.map(|id| (Holder::Kept { frame: index }, id)))
         })
     }

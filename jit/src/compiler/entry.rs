@@ -62,15 +62,26 @@ impl Compiler {
     /// The entry for these types or, past the cap on versions, the one that loses least of them.
     pub(super) fn entry_for(&mut self, code: Gc<Code>, pc: Pc, convention: Convention, types: &[Type]) -> EntryId {
         let mut known = code.compiled.entries.borrow_mut();
-        let siblings = || known.iter().map(|&id| (id, self.entry(id))).filter(|(_, entry)| entry.pc == pc && entry.convention == convention);
+        let siblings = || {
+            known
+                .iter()
+                .map(|&id| (id, self.entry(id)))
+                .filter(|(_, entry)| entry.pc == pc && entry.convention == convention)
+        };
         if let Some((id, _)) = siblings().find(|(_, entry)| *entry.types == *types) {
             return id;
         }
         let mut types = types.to_vec();
-        if !types.is_empty() && siblings().filter(|(_, entry)| !entry.types.is_empty()).count() >= self.options.max_versions as usize {
+        if !types.is_empty()
+            && siblings().filter(|(_, entry)| !entry.types.is_empty()).count() >= self.options.max_versions as usize
+        {
             // A float that is not passed unboxed may end up on the heap.
-            let covers = |wide: Type, ty: Type| wide == ty || if ty == Type::FLOAT { Type::DEFINED.is(wide) } else { ty.is(wide) };
-            let fits = |entry: &Entry| entry.types.len() == types.len() && entry.types.iter().zip(&types).all(|(&wide, &ty)| covers(wide, ty));
+            let covers = |wide: Type, ty: Type| {
+                wide == ty || if ty == Type::FLOAT { Type::DEFINED.is(wide) } else { ty.is(wide) }
+            };
+            let fits = |entry: &Entry| {
+                entry.types.len() == types.len() && entry.types.iter().zip(&types).all(|(&wide, &ty)| covers(wide, ty))
+            };
             let loss = |entry: &Entry| entry.types.iter().zip(&types).filter(|(wide, ty)| wide != ty).count();
             if let Some((id, _)) = siblings().filter(|(_, entry)| fits(entry)).min_by_key(|(_, entry)| loss(entry)) {
                 return id;

@@ -58,7 +58,10 @@ impl Flow {
             live: find_live(&code.instructions, words),
             assigned: assigned_in(&code.instructions, words),
             has_loop: merges.values().any(|merge| merge.loop_reads.is_some()),
-            has_branch: code.instructions.iter().any(|instruction| matches!(instruction.op, Op::Branch { .. } | Op::ForNext { .. })),
+            has_branch: code
+                .instructions
+                .iter()
+                .any(|instruction| matches!(instruction.op, Op::Branch { .. } | Op::ForNext { .. })),
             merges,
         }
     }
@@ -72,7 +75,10 @@ impl Flow {
     pub fn survives(&self, pc: Pc, instruction: &Instruction, slot: usize) -> bool {
         let overwritten = instruction.output.is_some_and(|output| usize::from(output.0) == slot);
         (instruction.op.falls_through() && !overwritten && self.live(pc + 1).contains(slot))
-            || [instruction.op.target(), instruction.handler].into_iter().flatten().any(|pc| self.live(pc).contains(slot))
+            || [instruction.op.target(), instruction.handler]
+                .into_iter()
+                .flatten()
+                .any(|pc| self.live(pc).contains(slot))
     }
 
     /// Whether any instruction writes the slot.
@@ -85,7 +91,8 @@ impl Flow {
     }
 
     pub fn bytes(&self) -> usize {
-        let merge_bytes = |merge: &Merge| size_of::<Merge>() + self.words * 8 + merge.loop_reads.as_deref().map_or(0, size_of_val);
+        let merge_bytes =
+            |merge: &Merge| size_of::<Merge>() + self.words * 8 + merge.loop_reads.as_deref().map_or(0, size_of_val);
         size_of_val(&*self.live) + self.merges.values().map(merge_bytes).sum::<usize>()
     }
 }

@@ -4,11 +4,11 @@
 //! becomes an *orphan*: its return address is changed to the `Resume` trap, which compiles the rest of the frame anew
 //! from the context of the call. No frame ever goes back to the interpreter.
 
+use super::Compiler;
 use super::lir::JUMP;
 use super::shims::Shim;
 use super::traps::Trap;
 use super::unit::{Unit, UnitId};
-use super::Compiler;
 use crate::bytecode::Code;
 use crate::heap::Gc;
 use crate::name::Name;

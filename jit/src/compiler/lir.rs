@@ -169,7 +169,12 @@ pub enum Lir {
     Move(Reg, Reg),
     Constant(Reg, u64),
     Load(Reg, Mem),
-    LoadNarrow { to: Reg, from: Mem, width: Width, signed: bool },
+    LoadNarrow {
+        to: Reg,
+        from: Mem,
+        width: Width,
+        signed: bool,
+    },
     Store(Mem, Reg),
     StoreNarrow(Width, Mem, Reg),
     StoreImm(Width, Mem, i32),
@@ -218,17 +223,30 @@ pub enum Lir {
 const SET: [Code; 16] = {
     use Code::*;
     [
-        Seto_rm8, Setno_rm8, Setb_rm8, Setae_rm8, Sete_rm8, Setne_rm8, Setbe_rm8, Seta_rm8, Sets_rm8, Setns_rm8, Setp_rm8,
-        Setnp_rm8, Setl_rm8, Setge_rm8, Setle_rm8, Setg_rm8,
+        Seto_rm8, Setno_rm8, Setb_rm8, Setae_rm8, Sete_rm8, Setne_rm8, Setbe_rm8, Seta_rm8, Sets_rm8, Setns_rm8,
+        Setp_rm8, Setnp_rm8, Setl_rm8, Setge_rm8, Setle_rm8, Setg_rm8,
     ]
 };
 
 const MOVE_IF: [Code; 16] = {
     use Code::*;
     [
-        Cmovo_r64_rm64, Cmovno_r64_rm64, Cmovb_r64_rm64, Cmovae_r64_rm64, Cmove_r64_rm64, Cmovne_r64_rm64,
-        Cmovbe_r64_rm64, Cmova_r64_rm64, Cmovs_r64_rm64, Cmovns_r64_rm64, Cmovp_r64_rm64, Cmovnp_r64_rm64,
-        Cmovl_r64_rm64, Cmovge_r64_rm64, Cmovle_r64_rm64, Cmovg_r64_rm64,
+        Cmovo_r64_rm64,
+        Cmovno_r64_rm64,
+        Cmovb_r64_rm64,
+        Cmovae_r64_rm64,
+        Cmove_r64_rm64,
+        Cmovne_r64_rm64,
+        Cmovbe_r64_rm64,
+        Cmova_r64_rm64,
+        Cmovs_r64_rm64,
+        Cmovns_r64_rm64,
+        Cmovp_r64_rm64,
+        Cmovnp_r64_rm64,
+        Cmovl_r64_rm64,
+        Cmovge_r64_rm64,
+        Cmovle_r64_rm64,
+        Cmovg_r64_rm64,
     ]
 };
 
@@ -335,7 +353,9 @@ fn lower(lir: Lir) -> Result<Instruction, IcedError> {
             (_, Ok(signed)) => I::with2(Mov_rm64_imm32, to.full(), signed),
             _ => I::with2(Mov_r64_imm64, to.full(), bits),
         },
-        Lir::Load(to, from) => I::with2(if to.is_float() { VEX_Vmovsd_xmm_m64 } else { Mov_r64_rm64 }, to.full(), from.operand()),
+        Lir::Load(to, from) => {
+            I::with2(if to.is_float() { VEX_Vmovsd_xmm_m64 } else { Mov_r64_rm64 }, to.full(), from.operand())
+        }
         Lir::LoadNarrow { to, from, width, signed } => {
             let (code, size) = match (width, signed) {
                 (Width::Byte, false) => (Movzx_r32_rm8, Width::Double),
@@ -355,9 +375,11 @@ fn lower(lir: Lir) -> Result<Instruction, IcedError> {
             let code = [Mov_rm8_r8, Mov_rm16_r16, Mov_rm32_r32, Mov_rm64_r64][width as usize];
             I::with2(code, to.operand(), from.sized(width))
         }
-        Lir::StoreImm(width, to, value) => {
-            I::with2([Mov_rm8_imm8, Mov_rm16_imm16, Mov_rm32_imm32, Mov_rm64_imm32][width as usize], to.operand(), value)
-        }
+        Lir::StoreImm(width, to, value) => I::with2(
+            [Mov_rm8_imm8, Mov_rm16_imm16, Mov_rm32_imm32, Mov_rm64_imm32][width as usize],
+            to.operand(),
+            value,
+        ),
         Lir::Lea(to, address) => I::with2(Lea_r64_m, to.full(), address.operand()),
         Lir::Alu(op, to, Src::Reg(from)) => I::with2(op.codes()[0], to.full(), from.full()),
         Lir::Alu(op, to, Src::Mem(from)) => I::with2(op.codes()[0], to.full(), from.operand()),
@@ -408,7 +430,9 @@ fn lower(lir: Lir) -> Result<Instruction, IcedError> {
             I::with4(VEX_Vcmpsd_xmm_xmm_xmmm64_imm8, to.full(), left.full(), right.full(), 0_u32)
         }
         // Mode 9: toward minus infinity, without signalling inexactness.
-        Lir::FloatFloor(to, from) => I::with4(VEX_Vroundsd_xmm_xmm_xmmm64_imm8, to.full(), from.full(), from.full(), 9_u32),
+        Lir::FloatFloor(to, from) => {
+            I::with4(VEX_Vroundsd_xmm_xmm_xmmm64_imm8, to.full(), from.full(), from.full(), 9_u32)
+        }
         Lir::Truncate(to, from) => I::with2(VEX_Vcvttsd2si_r64_xmmm64, to.full(), from.full()),
         Lir::Push(reg) => I::with1(Push_r64, reg.full()),
         Lir::PushMem(from) => I::with1(Push_rm64, from.operand()),

@@ -31,7 +31,9 @@ impl CodeMemory {
         let mut code_bytes = LARGEST_CODE_BYTES;
         loop {
             match Self::of_size(code_bytes, executable) {
-                Err(error) if error.kind() == io::ErrorKind::OutOfMemory && code_bytes > SMALLEST_CODE_BYTES => code_bytes /= 4,
+                Err(error) if error.kind() == io::ErrorKind::OutOfMemory && code_bytes > SMALLEST_CODE_BYTES => {
+                    code_bytes /= 4
+                }
                 result => return result,
             }
         }
@@ -39,10 +41,13 @@ impl CodeMemory {
 
     fn of_size(code_bytes: u32, executable: bool) -> io::Result<Self> {
         let mapping_bytes = (code_bytes + code_bytes / 16 + HUGE_PAGE) as usize;
-        let (data, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+        let (data, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
         // SAFETY: a new anonymous mapping touches no existing memory.
         let start = unsafe { libc::mmap(std::ptr::null_mut(), mapping_bytes, data, flags, -1, 0) };
-        let mapping = NonNull::new(start.cast::<u8>()).filter(|_| start != libc::MAP_FAILED).ok_or_else(io::Error::last_os_error)?;
+        let mapping = NonNull::new(start.cast::<u8>())
+            .filter(|_| start != libc::MAP_FAILED)
+            .ok_or_else(io::Error::last_os_error)?;
         // SAFETY: the mapping has a huge page to spare for alignment.
         let base = unsafe { mapping.add(mapping.align_offset(HUGE_PAGE as usize)) };
         let memory = Self { mapping, mapping_bytes, base, code_bytes };
@@ -65,7 +70,9 @@ impl CodeMemory {
     }
 
     pub fn relative(&self, absolute: usize) -> Option<Address> {
-        u32::try_from(absolute.wrapping_sub(self.base.as_ptr() as usize)).ok().filter(|&address| address < self.code_bytes)
+        u32::try_from(absolute.wrapping_sub(self.base.as_ptr() as usize))
+            .ok()
+            .filter(|&address| address < self.code_bytes)
     }
 
     pub fn read(&self, range: Range<Address>) -> &[u8] {

@@ -107,7 +107,9 @@ impl Compiler {
             return Err(io::Error::other("the compiler needs a CPU with AVX and BMI2; run with --interpret"));
         }
         if !options.align.is_power_of_two() || options.align > memory::PAGE || options.code_offset > memory::HUGE_PAGE {
-            return Err(io::Error::other("the alignment must be a power of two up to 4096, and the code offset at most 2 MiB"));
+            return Err(io::Error::other(
+                "the alignment must be a power of two up to 4096, and the code offset at most 2 MiB",
+            ));
         }
         let symbols = Symbols::open(options)?;
         let mut compiler = Self {
@@ -171,7 +173,8 @@ impl Compiler {
     fn admit(&mut self, code: Gc<Code>) -> bool {
         let state = &code.compiled;
         if state.admission.get() == Admission::Undecided {
-            let fits = code.slot_count <= MOST_SLOTS && code.instructions.len() * usize::from(code.slot_count) <= LARGEST_FUNCTION;
+            let fits = code.slot_count <= MOST_SLOTS
+                && code.instructions.len() * usize::from(code.slot_count) <= LARGEST_FUNCTION;
             if self.options.interpret || !fits || self.options.max_functions.is_some_and(|most| self.admitted >= most) {
                 state.admission.set(Admission::Refused);
                 return false;
@@ -185,7 +188,10 @@ impl Compiler {
             state.number.set(self.admitted);
             state.entry.set(self.memory.absolute(self.shims.address(Shim::Trap(Trap::LinkAny))));
             let parameters = code.signature.slots();
-            if !code.is_generator && parameters == usize::from(code.signature.positional) && parameters < ARGUMENT_REGISTERS.len() {
+            if !code.is_generator
+                && parameters == usize::from(code.signature.positional)
+                && parameters < ARGUMENT_REGISTERS.len()
+            {
                 state.arity.set(parameters as i32);
             }
         }

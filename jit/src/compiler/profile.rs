@@ -67,13 +67,19 @@ impl Compiler {
 
     pub(super) fn profile(&self) -> Profile {
         let (nodes, places, stubs) = self.number_nodes();
-        let mut graph = layout::Graph { functions: vec![layout::Function::default(); self.units.len()], blocks: Vec::with_capacity(nodes.len()) };
+        let mut graph = layout::Graph {
+            functions: vec![layout::Function::default(); self.units.len()],
+            blocks: Vec::with_capacity(nodes.len()),
+        };
         for &node in &nodes {
             graph.blocks.push(match node {
                 Node::Block(id) => self.describe(id, &places, &stubs),
                 Node::Stub(edge) => {
                     let function = layout::FunctionId(self.blocks[edge.from].unit.0);
-                    layout::Block { role: layout::Role::Stub, ..layout::Block::new(function, STUB_BYTES, 0, layout::Terminator::None) }
+                    layout::Block {
+                        role: layout::Role::Stub,
+                        ..layout::Block::new(function, STUB_BYTES, 0, layout::Terminator::None)
+                    }
                 }
             });
         }
@@ -106,8 +112,15 @@ impl Compiler {
             if self.thread(id) == id {
                 nodes.push(Node::Block(id));
             }
-            let is_stub = |edge: &Edge| self.is_alive(id) && matches!(self.blocks[id].exit(edge.side), Some(Target::Stub(_)));
-            waiting.extend([Side::Taken, Side::Next].map(|side| Edge { from: id, side }).into_iter().filter(is_stub).map(Node::Stub));
+            let is_stub =
+                |edge: &Edge| self.is_alive(id) && matches!(self.blocks[id].exit(edge.side), Some(Target::Stub(_)));
+            waiting.extend(
+                [Side::Taken, Side::Next]
+                    .map(|side| Edge { from: id, side })
+                    .into_iter()
+                    .filter(is_stub)
+                    .map(Node::Stub),
+            );
         }
         nodes.append(&mut waiting);
         for (place, node) in (0..).map(layout::BlockId).zip(&nodes) {
@@ -126,7 +139,10 @@ impl Compiler {
         let block = &self.blocks[id];
         let function = layout::FunctionId(block.unit.0);
         if !self.is_alive(id) {
-            return layout::Block { live: false, ..layout::Block::new(function, block.size, 0, layout::Terminator::None) };
+            return layout::Block {
+                live: false,
+                ..layout::Block::new(function, block.size, 0, layout::Terminator::None)
+            };
         }
         let edge = |side| {
             let target = match block.exit(side)? {
@@ -137,7 +153,9 @@ impl Compiler {
         };
         // An old block's count stopped when it was laid out, but new code may have shown since that it runs often.
         let (terminator, count) = match (edge(Side::Taken), edge(Side::Next)) {
-            (Some(taken), Some(not_taken)) => (layout::Terminator::Branch { taken, not_taken }, taken.count + not_taken.count),
+            (Some(taken), Some(not_taken)) => {
+                (layout::Terminator::Branch { taken, not_taken }, taken.count + not_taken.count)
+            }
             (_, Some(next)) => (layout::Terminator::Jump(next.target), 0),
             _ => (layout::Terminator::None, 0),
         };

@@ -61,8 +61,14 @@ impl Compiler {
 
         let frames = self.frames();
         let interrupted = self.blocks.ids().skip(self.blocks.first_counted as usize);
-        let interrupted = interrupted.filter(|&id| self.blocks[id].role.is_counted()).find(|&id| self.blocks[id].address == frames[0].1);
-        let waiting: Vec<_> = frames.iter().skip(1).filter_map(|&(frame, at)| Some((frame, self.blocks.site_returning_to(at)?))).collect();
+        let interrupted = interrupted
+            .filter(|&id| self.blocks[id].role.is_counted())
+            .find(|&id| self.blocks[id].address == frames[0].1);
+        let waiting: Vec<_> = frames
+            .iter()
+            .skip(1)
+            .filter_map(|&(frame, at)| Some((frame, self.blocks.site_returning_to(at)?)))
+            .collect();
 
         self.emit(&profile, &placement, base);
         self.relink();
@@ -82,7 +88,8 @@ impl Compiler {
     fn plan(&self, graph: &layout::Graph) -> Placement {
         let align = self.options.align;
         let options = layout::Options { function_alignment: align, loop_alignment: align, ..Default::default() };
-        let placement = layout::plan_with(graph, self.options.layout, &options).unwrap_or_else(|_| self.memory.exhausted());
+        let placement =
+            layout::plan_with(graph, self.options.layout, &options).unwrap_or_else(|_| self.memory.exhausted());
         if self.options.stress {
             layout::check(graph, &placement).expect("a placement keeps the control flow");
         }
@@ -93,7 +100,11 @@ impl Compiler {
     fn make_room(&mut self, placement: &Placement) -> Address {
         let alignment = if placement.huge_pages { HUGE_PAGE } else { PAGE };
         let shift = self.options.code_offset.next_multiple_of(self.options.align);
-        let size = placement.size.saturating_add(shift).checked_next_multiple_of(alignment).unwrap_or_else(|| self.memory.exhausted());
+        let size = placement
+            .size
+            .saturating_add(shift)
+            .checked_next_multiple_of(alignment)
+            .unwrap_or_else(|| self.memory.exhausted());
         let first = self.shims.end.next_multiple_of(alignment);
         let wraps = self.in_use.end > self.memory.capacity() / 2 && size < self.in_use.start.saturating_sub(first) / 2;
         let start = if wraps { first } else { self.in_use.end.next_multiple_of(alignment) };
@@ -114,7 +125,9 @@ impl Compiler {
                 Node::Stub(edge) => self.write_stub(base + placed.offset, edge),
                 Node::Block(id) if self.is_alive(id) => {
                     self.memory.copy(self.blocks[id].body(), base + placed.offset);
-                    self.emit_exits(id, placed, base, |target| address_of(target).expect("a branch leads to a placed block"));
+                    self.emit_exits(id, placed, base, |target| {
+                        address_of(target).expect("a branch leads to a placed block")
+                    });
                 }
                 Node::Block(_) => {}
             }
@@ -124,7 +137,13 @@ impl Compiler {
         }
     }
 
-    fn emit_exits(&mut self, id: BlockId, placed: &PlacedBlock, base: Address, address_of: impl Fn(layout::BlockId) -> Address) {
+    fn emit_exits(
+        &mut self,
+        id: BlockId,
+        placed: &PlacedBlock,
+        base: Address,
+        address_of: impl Fn(layout::BlockId) -> Address,
+    ) {
         let block = &mut self.blocks[id];
         block.branch_bytes = placed.branch.map_or(0, |branch| branch.size() as u8);
         block.inverted = placed.branch.is_some_and(|branch| branch.inverted);
@@ -145,7 +164,9 @@ impl Compiler {
 
     fn write_branch(&mut self, at: Address, cond: Option<Cond>, width: Width, target: Address) {
         if width == Width::Rel8 {
-            return self.memory.write(at, &[cond.map_or(0xeb, |cond| 0x70 + cond.0), target.wrapping_sub(at + 2) as u8]);
+            return self
+                .memory
+                .write(at, &[cond.map_or(0xeb, |cond| 0x70 + cond.0), target.wrapping_sub(at + 2) as u8]);
         }
         let conditional = cond.map(branch_opcode);
         let opcode = conditional.as_ref().map_or(&[JUMP][..], |opcode| opcode);
@@ -165,13 +186,16 @@ impl Compiler {
         }
         returns.sort_unstable_by_key(|&id| self.blocks.return_address(id));
         self.blocks.returns = returns;
-        for entry in self.entries.iter().filter(|entry| entry.convention == Convention::Registers && entry.types.is_empty()) {
+        for entry in
+            self.entries.iter().filter(|entry| entry.convention == Convention::Registers && entry.types.is_empty())
+        {
             if let Some(block) = entry.block {
                 entry.code.compiled.entry.set(self.memory.absolute(self.blocks[block].address));
             }
         }
         let counters = self.memory.counter_address(0);
-        self.memory.release(counters..self.memory.counter_address(self.blocks.next_id().0 - self.blocks.first_counted) + PAGE);
+        self.memory
+            .release(counters..self.memory.counter_address(self.blocks.next_id().0 - self.blocks.first_counted) + PAGE);
         self.blocks.first_counted = self.blocks.next_id().0;
     }
 
@@ -182,9 +206,17 @@ impl Compiler {
             graph[a].function == graph[b].function && gap < layout::LINE
         };
         for run in placement.order.chunk_by(is_adjacent).filter(|run| graph[run[0]].live) {
-            let (Some(first), Some(last)) = (placement.get(run[0]), placement.get(run[run.len() - 1])) else { continue };
-            let blocks = run.iter().filter_map(|place| if let Node::Block(id) = profile.nodes[place.index()] { Some(id) } else { None });
-            self.announce(super::unit::UnitId(graph[run[0]].function.0), base + first.offset..base + last.end(), blocks);
+            let (Some(first), Some(last)) = (placement.get(run[0]), placement.get(run[run.len() - 1])) else {
+                continue;
+            };
+            let blocks = run
+                .iter()
+                .filter_map(|place| if let Node::Block(id) = profile.nodes[place.index()] { Some(id) } else { None });
+            self.announce(
+                super::unit::UnitId(graph[run[0]].function.0),
+                base + first.offset..base + last.end(),
+                blocks,
+            );
         }
     }
 
@@ -203,7 +235,8 @@ impl Compiler {
     fn record_placement(&mut self, profile: &Profile, placement: &Placement) {
         self.stats.code_map.clear();
         for (place, placed) in placement.iter().filter(|(place, _)| profile.graph[*place].live) {
-            let (offset, bytes, hot) = (placed.offset.into(), u64::from(placed.end() - placed.offset), profile.graph[place].count > 0);
+            let (offset, bytes, hot) =
+                (placed.offset.into(), u64::from(placed.end() - placed.offset), profile.graph[place].count > 0);
             match self.stats.code_map.last_mut() {
                 Some(last) if last.hot == hot && last.offset + last.bytes == offset => last.bytes += bytes,
                 _ if bytes > 0 => self.stats.code_map.push(CodeRange { offset, bytes, hot }),

@@ -157,6 +157,7 @@ impl super::Compiler {
             self.shims.end = start + code.len() as u32;
             self.symbols.announce(&self.memory, start..self.shims.end, || shim.name(), &[]);
         }
-        self.in_use = self.shims.end.next_multiple_of(super::memory::PAGE)..self.shims.end.next_multiple_of(super::memory::PAGE);
+        self.in_use =
+            self.shims.end.next_multiple_of(super::memory::PAGE)..self.shims.end.next_multiple_of(super::memory::PAGE);
     }
 }

@@ -66,7 +66,8 @@ impl ContextStore {
     pub fn save(&mut self, context: &Context, position: Position, recent: &mut Recent) -> ContextId {
         let mut out = std::mem::take(&mut recent.spare);
         out.clear();
-        let mut writer = Writer { store: self, context, out, numbers: SmallVec::from_elem(0, context.data.len()), count: 0 };
+        let mut writer =
+            Writer { store: self, context, out, numbers: SmallVec::from_elem(0, context.data.len()), count: 0 };
         writer.context(position);
         let serialised = writer.out;
         if let Some(id) = recent.id.filter(|_| serialised == recent.serialised) {
@@ -186,7 +187,12 @@ impl Writer<'_> {
                 }
             }
             self.put(0_u8);
-            self.put((frame.then as u8) << 3 | u8::from(frame.kept.is_some()) << 2 | u8::from(frame.diverged) << 1 | u8::from(is_top));
+            self.put(
+                (frame.then as u8) << 3
+                    | u8::from(frame.kept.is_some()) << 2
+                    | u8::from(frame.diverged) << 1
+                    | u8::from(is_top),
+            );
             if frame.kept.is_some() {
                 self.datum(frame.kept);
             }
@@ -217,7 +223,9 @@ impl Writer<'_> {
                 self.put(value.bits());
             }
             Form::Virtual { words, slots } => {
-                [tag::VIRTUAL, datum.ty.shape().0.into(), (*slots).into(), words.len() as u64].into_iter().for_each(|number| self.put(number));
+                [tag::VIRTUAL, datum.ty.shape().0.into(), (*slots).into(), words.len() as u64]
+                    .into_iter()
+                    .for_each(|number| self.put(number));
                 words.iter().for_each(|&word| self.datum(Some(word)));
             }
             Form::Tagged | Form::Unboxed => self.located(datum),
@@ -272,7 +280,14 @@ impl Reader<'_> {
             }
             let flags = self.take() as usize;
             let kept = if flags & 4 != 0 { self.datum() } else { None };
-            frames.push(Frame { code, slots, then: Then::ALL[flags >> 3], kept, diverged: flags & 2 != 0, pc: self.take() });
+            frames.push(Frame {
+                code,
+                slots,
+                then: Then::ALL[flags >> 3],
+                kept,
+                diverged: flags & 2 != 0,
+                pc: self.take(),
+            });
             if flags & 1 != 0 {
                 break;
             }
@@ -281,7 +296,15 @@ impl Reader<'_> {
         let phase = Phase::ALL[progress as usize & 7];
         let result = if phase == Phase::Returned { self.datum() } else { None };
         let attempt = (progress >> 3) as u8;
-        Context { frames, data: self.data, phase, attempt, result, stack_words: stack & !1, stack_checked: stack & 1 != 0 }
+        Context {
+            frames,
+            data: self.data,
+            phase,
+            attempt,
+            result,
+            stack_words: stack & !1,
+            stack_checked: stack & 1 != 0,
+        }
     }
 
     fn datum(&mut self) -> Option<Id> {
@@ -291,7 +314,9 @@ impl Reader<'_> {
                 let value = Value::from_bits(take(&mut self.input));
                 Datum::new(Form::Constant(value), Type::of(value))
             }
-            tag::OBJECT => Datum::new(Form::Constant(self.objects[self.take() as usize]), Type::object(ShapeId(self.take()))),
+            tag::OBJECT => {
+                Datum::new(Form::Constant(self.objects[self.take() as usize]), Type::object(ShapeId(self.take())))
+            }
             tag::VIRTUAL => {
                 let (shape, slots) = (ShapeId(self.take()), self.take() as u16);
                 let words = (0..self.take()).filter_map(|_| self.datum()).collect();

@@ -46,7 +46,13 @@ impl Symbols {
         self.failure.is_none() && (self.map.is_some() || self.dump.is_some())
     }
 
-    pub fn announce(&mut self, memory: &CodeMemory, range: Range<Address>, name: impl FnOnce() -> String, lines: &[SourceLine<'_>]) {
+    pub fn announce(
+        &mut self,
+        memory: &CodeMemory,
+        range: Range<Address>,
+        name: impl FnOnce() -> String,
+        lines: &[SourceLine<'_>],
+    ) {
         if !self.is_on() || range.is_empty() {
             return;
         }
@@ -76,7 +82,8 @@ impl Compiler {
                 let start = if offset == 0 { self.way_into(id) } else { self.blocks[id].address + offset };
                 let line = SourceLine { offset: start - range.start, file: &line.code.get().file, line: line.number };
                 lines.pop_if(|last| last.offset == line.offset);
-                if start < range.end && lines.last().is_none_or(|last| (last.file, last.line) != (line.file, line.line)) {
+                if start < range.end && lines.last().is_none_or(|last| (last.file, last.line) != (line.file, line.line))
+                {
                     lines.push(line);
                 }
             }

@@ -76,7 +76,8 @@ extern "C" fn link(vm: &mut Vm, registers: &mut Registers) -> usize {
     let compiler = &vm.compiler;
     let returning = compiler.memory.relative(compiler.trap_frame().return_address());
     let site = returning.and_then(|address| compiler.blocks.site_returning_to(address));
-    let (Some(returning), Some(Callee::Entry(entry))) = (returning, site.map(|site| compiler.blocks.site(site).callee)) else {
+    let (Some(returning), Some(Callee::Entry(entry))) = (returning, site.map(|site| compiler.blocks.site(site).callee))
+    else {
         unreachable!("only direct calls are linked")
     };
     let address = vm.entry_address(entry, |slot| Value::from_bits(registers.get(ARGUMENT_REGISTERS[slot])));

@@ -58,7 +58,12 @@ impl Unit {
 
     pub fn bytes(&self) -> usize {
         let versions = self.versions.capacity() * (size_of::<(Place, SmallVec<[Version; 2]>)>() + 1);
-        let spilled: usize = self.versions.values().filter(|list| list.spilled()).map(|list| list.capacity() * size_of::<Version>()).sum();
+        let spilled: usize = self
+            .versions
+            .values()
+            .filter(|list| list.spilled())
+            .map(|list| list.capacity() * size_of::<Version>())
+            .sum();
         size_of::<Self>() + self.contexts.bytes() + versions + spilled + self.landings.capacity() * 9
     }
 }
@@ -95,7 +100,18 @@ pub struct CodeState {
 impl Default for CodeState {
     fn default() -> Self {
         let (entry, warmth, admission, number, unit, entries, runtime_entry, flow) = Default::default();
-        Self { entry, arity: Cell::new(-1), warmth, admission, number, unit, entries, runtime_entry, returns: Cell::new(Type::EMPTY), flow }
+        Self {
+            entry,
+            arity: Cell::new(-1),
+            warmth,
+            admission,
+            number,
+            unit,
+            entries,
+            runtime_entry,
+            returns: Cell::new(Type::EMPTY),
+            flow,
+        }
     }
 }
 

@@ -8,7 +8,8 @@ use crate::value::Value;
 fn check(root: Value, model: &[[Option<usize>; 2]]) {
     let (mut pending, mut seen) = (vec![root], vec![false; model.len()]);
     while let Some(node) = pending.pop() {
-        let number_of = |node: Value| node.cast::<Tuple>().and_then(|node| node.tail()[0].as_small_int()).map(|n| n as usize);
+        let number_of =
+            |node: Value| node.cast::<Tuple>().and_then(|node| node.tail()[0].as_small_int()).map(|n| n as usize);
         let (Some(number), Some(tuple)) = (number_of(node), node.cast::<Tuple>()) else { continue };
         if !std::mem::replace(&mut seen[number], true) {
             assert_eq!([number_of(tuple.tail()[1]), number_of(tuple.tail()[2])], model[number]);
@@ -27,7 +28,8 @@ fn churn(heap: &mut Heap, seed: u64) {
         node.edit_tail(heap)[0] = Value::size(model.len());
         roots.push((model.len(), node));
         model.push([None, None]);
-        let ((parent, from), (child, to), side) = (roots[random.usize(..roots.len())], roots[random.usize(..roots.len())], random.usize(..2));
+        let ((parent, from), (child, to), side) =
+            (roots[random.usize(..roots.len())], roots[random.usize(..roots.len())], random.usize(..2));
         from.edit_tail(heap)[1 + side] = to.into();
         model[parent][side] = Some(child);
         if roots.len() > 30 {

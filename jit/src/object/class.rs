@@ -59,6 +59,16 @@ impl Class {
         Self::lookup_in(&self.mro, name)
     }
 
+    /// The class's own attribute, not a base's.
+    pub fn own_attribute(&self, name: Name) -> Option<Value> {
+        self.attributes.find(name)?.load()
+    }
+
+    /// Whether the name is found in a class that a program defined.
+    pub fn overrides(&self, name: Name) -> bool {
+        self.mro.iter().find(|class| class.own_attribute(name).is_some()).is_some_and(|class| !class.is_builtin)
+    }
+
     #[inline]
     pub fn is_subclass(&self, other: Gc<Self>) -> bool {
         self.ancestry.contains(other.ancestry.id)

@@ -107,6 +107,7 @@ kinds! {
     Module: super::Module, "module";
     Member: super::Member, "member_descriptor";
     ExceptionState: super::ExceptionState, "object";
+    Total: crate::builtins::Total, "object";
     Traceback: super::Traceback, "traceback";
     CallIterator: super::CallIterator, "callable_iterator";
     SequenceIterator: super::SequenceIterator, "iterator";

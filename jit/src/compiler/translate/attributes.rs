@@ -53,13 +53,18 @@ impl Translator<'_> {
         let first_builtin = class.mro.iter().position(|class| class.is_builtin).unwrap_or(0);
         match method.kind() {
             Some(Kind::Function) => Ok(Some(self.constant(method))),
-            _ if Class::lookup_in(&class.mro[first_builtin..], name).and_then(|variable| variable.load()) == Some(method) => Ok(None),
+            _ if Class::lookup_in(&class.mro[first_builtin..], name).and_then(|variable| variable.load())
+                == Some(method) =>
+            {
+                Ok(None)
+            }
             _ => Err(Stop::Generic),
         }
     }
 
     pub(super) fn inherits_from_object(&mut self, class: Gc<Class>, name: Name) -> Step<bool> {
-        Ok(self.class_attribute(class, name)? == self.vm.classes.object.lookup(name).and_then(|variable| variable.load()))
+        Ok(self.class_attribute(class, name)?
+            == self.vm.classes.object.lookup(name).and_then(|variable| variable.load()))
     }
 
     fn descriptor(&mut self, classes: &[Gc<Class>], name: Name) -> Step<Descriptor> {
@@ -70,14 +75,26 @@ impl Translator<'_> {
             return if !held.may_be_object() || is_data { Ok(Descriptor::Plain(variable)) } else { Err(Stop::Generic) };
         }
         let value = self.unchanging(variable)?;
-        let wrapped = |function: Option<Value>| function.filter(|function| matches!(function.kind(), Some(Kind::Function | Kind::Builtin))).ok_or(Stop::Generic);
+        let wrapped = |function: Option<Value>| {
+            function
+                .filter(|function| matches!(function.kind(), Some(Kind::Function | Kind::Builtin)))
+                .ok_or(Stop::Generic)
+        };
         Ok(match value.kind() {
             Some(Kind::Function) => Descriptor::Method(value),
-            Some(Kind::Builtin) if value.cast::<Builtin>().is_some_and(|builtin| builtin.is_method) => Descriptor::Method(value),
-            Some(Kind::ClassMethod) => Descriptor::ClassMethod(wrapped(value.cast::<ClassMethod>().map(|method| method.function))?),
-            Some(Kind::StaticMethod) => Descriptor::StaticMethod(wrapped(value.cast::<StaticMethod>().map(|method| method.function))?),
+            Some(Kind::Builtin) if value.cast::<Builtin>().is_some_and(|builtin| builtin.is_method) => {
+                Descriptor::Method(value)
+            }
+            Some(Kind::ClassMethod) => {
+                Descriptor::ClassMethod(wrapped(value.cast::<ClassMethod>().map(|method| method.function))?)
+            }
+            Some(Kind::StaticMethod) => {
+                Descriptor::StaticMethod(wrapped(value.cast::<StaticMethod>().map(|method| method.function))?)
+            }
             Some(Kind::Property) => Descriptor::Property(value.cast().ok_or(Stop::Generic)?),
-            Some(Kind::Member) if value.cast::<crate::object::Member>().is_some_and(|member| member.name == name) => Descriptor::Member,
+            Some(Kind::Member) if value.cast::<crate::object::Member>().is_some_and(|member| member.name == name) => {
+                Descriptor::Member
+            }
             Some(Kind::Member) => return Err(Stop::Generic),
             Some(Kind::Instance | Kind::Class) => {
                 let class = self.vm.class_of(value);
@@ -96,7 +113,9 @@ impl Translator<'_> {
     fn bind_descriptor(&mut self, descriptor: Descriptor, instance: Option<Id>, class: Gc<Class>) -> Step<Id> {
         match (descriptor, instance) {
             (Descriptor::Plain(variable), _) => self.load_variable(variable),
-            (Descriptor::StaticMethod(function), _) | (Descriptor::Method(function), None) => Ok(self.constant(function)),
+            (Descriptor::StaticMethod(function), _) | (Descriptor::Method(function), None) => {
+                Ok(self.constant(function))
+            }
             (Descriptor::Method(function), Some(receiver)) => {
                 let function = self.constant(function);
                 self.record(Kind::BoundMethod, &[function, receiver])
@@ -150,7 +169,8 @@ impl Translator<'_> {
         let &[after, receiver] = self.cx[object].words() else { return Err(Stop::Generic) };
         let ty = self.classify(receiver)?;
         let class = self.class_of(ty)?;
-        let position = class.mro.iter().position(|&other| Some(other.into()) == self.cx[after].constant()).ok_or(Stop::Generic)?;
+        let position =
+            class.mro.iter().position(|&other| Some(other.into()) == self.cx[after].constant()).ok_or(Stop::Generic)?;
         let descriptor = self.descriptor(&class.mro[position + 1..], name)?;
         self.bind_descriptor(descriptor, Some(receiver), class)
     }
@@ -168,7 +188,9 @@ impl Translator<'_> {
             return Ok(self.constant(class.into()));
         }
         match (self.descriptor(&class.mro, name)?, self.vm.shapes.find(ty.shape(), name)) {
-            (descriptor @ Descriptor::Property(_), _) | (descriptor, None) => self.bind_descriptor(descriptor, Some(object), class),
+            (descriptor @ Descriptor::Property(_), _) | (descriptor, None) => {
+                self.bind_descriptor(descriptor, Some(object), class)
+            }
             (_, Some(field)) => Ok(self.load_field(object, field)),
         }
     }
@@ -199,7 +221,9 @@ impl Translator<'_> {
     pub(super) fn payload(&mut self, object: Id, method: Option<Name>) -> Step<Id> {
         let ty = self.cx[object].ty;
         let field = self.vm.shapes.find(ty.shape(), Name::PAYLOAD).ok_or(Stop::Generic)?;
-        if let Some(name) = method && self.python_method(self.class_of(ty)?, name)?.is_some() {
+        if let Some(name) = method
+            && self.python_method(self.class_of(ty)?, name)?.is_some()
+        {
             return Err(Stop::Generic);
         }
         let payload = self.load_field(object, field);

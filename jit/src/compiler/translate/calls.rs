@@ -55,9 +55,12 @@ impl Translator<'_> {
     pub(super) fn call(&mut self, callee: Id, arguments: &[Id], keywords: &[Name]) -> Step<Id> {
         let ty = self.classify(callee)?;
         match self.kind(callee) {
-            Some(Kind::Function) => self.invoke(Invocation { function: callee, arguments, keywords, then: Then::Store }),
+            Some(Kind::Function) => {
+                self.invoke(Invocation { function: callee, arguments, keywords, then: Then::Store })
+            }
             Some(Kind::BoundMethod) => {
-                let (function, receiver) = (self.fixed_word(callee, 0, Type::OBJECT), self.fixed_word(callee, 1, Type::DEFINED));
+                let (function, receiver) =
+                    (self.fixed_word(callee, 0, Type::OBJECT), self.fixed_word(callee, 1, Type::DEFINED));
                 if !matches!(self.peek(function)?.shape().kind(), Some(Kind::Function | Kind::Builtin)) {
                     return Err(Stop::Generic);
                 }
@@ -85,7 +88,12 @@ impl Translator<'_> {
             }
             Some(Kind::Instance) => {
                 let function = self.python_method(self.class_of(ty)?, Name::CALL)?.ok_or(Stop::Generic)?;
-                self.invoke(Invocation { function, arguments: &[&[callee], arguments].concat(), keywords, then: Then::Store })
+                self.invoke(Invocation {
+                    function,
+                    arguments: &[&[callee], arguments].concat(),
+                    keywords,
+                    then: Then::Store,
+                })
             }
             _ => Err(Stop::Generic),
         }
@@ -111,7 +119,12 @@ impl Translator<'_> {
         }
         let instance = self.new_object(class.root_shape, self.vm.shapes[class.root_shape].capacity + 1, &[])?;
         let Some(function) = initialiser else { return Ok(instance) };
-        self.invoke(Invocation { function, arguments: &[&[instance], arguments].concat(), keywords, then: Then::Construct })
+        self.invoke(Invocation {
+            function,
+            arguments: &[&[instance], arguments].concat(),
+            keywords,
+            then: Then::Construct,
+        })
     }
 
     pub(super) fn invoke(&mut self, call: Invocation<'_>) -> Step<Id> {
@@ -127,7 +140,11 @@ impl Translator<'_> {
         if !self.vm.compiler.admit(code) {
             return Err(Stop::Generic);
         }
-        if self.should_inline(code) { Err(self.inline(code, &slots, call)) } else { self.call_directly(code, &slots, call) }
+        if self.should_inline(code) {
+            Err(self.inline(code, &slots, call))
+        } else {
+            self.call_directly(code, &slots, call)
+        }
     }
 
     /// The code of a function, guarded if it is not known; `None` once the site has seen too many.
@@ -158,7 +175,11 @@ impl Translator<'_> {
         let mut bound: smallvec::SmallVec<[_; 8]> = named.iter().copied().map(Some).collect();
         bound.resize(signature.names.len(), None);
         for (name, &value) in call.keywords.iter().zip(keyword_values) {
-            let index = signature.names.iter().position(|other| other == name).filter(|&index| index >= signature.positional_only.into());
+            let index = signature
+                .names
+                .iter()
+                .position(|other| other == name)
+                .filter(|&index| index >= signature.positional_only.into());
             if index.is_none_or(|index| bound[index].replace(value).is_some()) {
                 return Err(Stop::Generic);
             }
@@ -196,7 +217,9 @@ impl Translator<'_> {
         self.vm.compiler.unit_mut(self.unit).inlined += code.instructions.len() as u32;
         self.vm.compiler.stats.inlined_calls += 1;
         let live = code.flow().live(0);
-        let slot = |slot| live.contains(slot).then(|| passed.get(slot).copied().unwrap_or_else(|| self.constant(Value::UNDEFINED)));
+        let slot = |slot| {
+            live.contains(slot).then(|| passed.get(slot).copied().unwrap_or_else(|| self.constant(Value::UNDEFINED)))
+        };
         let slots = (0..code.slot_count.into()).map(slot).collect();
         self.cx.frames.push(Frame::new(code, 0, slots));
         self.go_to(0)
@@ -251,11 +274,19 @@ impl Translator<'_> {
         let code_of = |function| Lir::Load(Reg::SCRATCH, field(function, offset_of!(Function, code)));
         let function = self.scoped(|this| this.register(call.function));
         self.emit(code_of(function));
-        self.emit(Lir::CompareMem(Width::Double, field(Reg::SCRATCH, offset_of!(Code, compiled.arity)), call.arguments.len() as i32));
+        self.emit(Lir::CompareMem(
+            Width::Double,
+            field(Reg::SCRATCH, offset_of!(Code, compiled.arity)),
+            call.arguments.len() as i32,
+        ));
         self.bail_if(Cond::NOT_EQUAL);
         self.check_stack();
         let slots = std::iter::once(&call.function).chain(call.arguments);
-        let arguments = ARGUMENT_REGISTERS.into_iter().zip(slots).map(|(register, &id)| Ok((register, self.tagged(id)?))).collect::<Step<Vec<_>>>()?;
+        let arguments = ARGUMENT_REGISTERS
+            .into_iter()
+            .zip(slots)
+            .map(|(register, &id)| Ok((register, self.tagged(id)?)))
+            .collect::<Step<Vec<_>>>()?;
         self.pass_arguments(&arguments, call);
         let context = self.suspend_frame(u32::MAX, Phase::Returned);
         self.emit(code_of(ARGUMENT_REGISTERS[0]));

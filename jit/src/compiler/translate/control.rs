@@ -21,7 +21,10 @@ use crate::value::Value;
 pub(super) enum Test {
     Known(bool),
     /// True if the flags meet the condition. `witness` is a datum and its types if true and if false.
-    Flags { cond: Cond, witness: Option<(Id, Type, Type)> },
+    Flags {
+        cond: Cond,
+        witness: Option<(Id, Type, Type)>,
+    },
 }
 
 impl Test {
@@ -32,7 +35,9 @@ impl Test {
     pub(super) fn negated(self) -> Self {
         match self {
             Self::Known(outcome) => Self::Known(!outcome),
-            Self::Flags { cond, witness } => Self::Flags { cond: cond.negated(), witness: witness.map(|(id, yes, no)| (id, no, yes)) },
+            Self::Flags { cond, witness } => {
+                Self::Flags { cond: cond.negated(), witness: witness.map(|(id, yes, no)| (id, no, yes)) }
+            }
         }
     }
 
@@ -61,10 +66,16 @@ impl Translator<'_> {
                 Ok(Test::flags(Cond::NOT_EQUAL))
             }
             _ if self.is_always_true(ty)? => Ok(Test::Known(true)),
-            _ if self.kind(id) == Some(Kind::Instance) && self.python_method(self.class_of(ty)?, Name::BOOL)?.is_some() => Err(Stop::Generic),
+            _ if self.kind(id) == Some(Kind::Instance)
+                && self.python_method(self.class_of(ty)?, Name::BOOL)?.is_some() =>
+            {
+                Err(Stop::Generic)
+            }
             _ => {
                 let len = self.length(id)?;
-                Ok(self.cx[len].constant().map_or_else(|| self.is_nonzero(len), |len| Test::Known(len != Value::int(0))))
+                Ok(self.cx[len]
+                    .constant()
+                    .map_or_else(|| self.is_nonzero(len), |len| Test::Known(len != Value::int(0))))
             }
         }
     }
@@ -74,7 +85,8 @@ impl Translator<'_> {
             Some(Kind::Function | Kind::Builtin | Kind::BoundMethod | Kind::Module | Kind::Generator) => Ok(true),
             Some(Kind::Instance) if ty != Type::of(self.vm.not_implemented()) => {
                 let class = self.class_of(ty)?;
-                Ok(self.class_attribute(class, Name::BOOL)?.is_none() && self.class_attribute(class, Name::LEN)?.is_none())
+                Ok(self.class_attribute(class, Name::BOOL)?.is_none()
+                    && self.class_attribute(class, Name::LEN)?.is_none())
             }
             _ => Ok(false),
         }
@@ -95,7 +107,8 @@ impl Translator<'_> {
 
     pub(super) fn identical(&mut self, left: Id, right: Id) -> Step<Test> {
         let (a, b) = (&self.cx[left], &self.cx[right]);
-        let may_be_heap_float = |form: &Form, other: Type| *form == Form::Unboxed && other.overlaps(of_kind(Kind::HeapFloat));
+        let may_be_heap_float =
+            |form: &Form, other: Type| *form == Form::Unboxed && other.overlaps(of_kind(Kind::HeapFloat));
         let may_meet = a.ty.overlaps(b.ty) || may_be_heap_float(&a.form, b.ty) || may_be_heap_float(&b.form, a.ty);
         Ok(match (a.constant(), b.constant()) {
             _ if left == right => Test::Known(true),
@@ -197,7 +210,8 @@ impl Translator<'_> {
                 id = self.tagged(id)?;
                 stores.push((size_of::<Generator>() + slot * 8, id));
             }
-            types[slot] = if self.cx[id].form == Form::Unboxed { Type::DEFINED } else { self.vm.shapes.trusted(self.cx[id].ty) };
+            types[slot] =
+                if self.cx[id].form == Form::Unboxed { Type::DEFINED } else { self.vm.shapes.trusted(self.cx[id].ty) };
         }
         if let Some(output) = instruction.output {
             types[usize::from(output.0)] = Type::DEFINED;

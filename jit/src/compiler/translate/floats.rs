@@ -117,7 +117,9 @@ impl Translator<'_> {
 
     /// Guards that whichever of these numbers are ints convert to doubles without rounding.
     fn require_exact(&mut self, numbers: [Id; 2]) -> Step {
-        numbers.into_iter().try_for_each(|id| if self.cx[id].ty == Type::INT { self.require_bits(id, EXACT_BITS) } else { Ok(()) })
+        numbers
+            .into_iter()
+            .try_for_each(|id| if self.cx[id].ty == Type::INT { self.require_bits(id, EXACT_BITS) } else { Ok(()) })
     }
 
     pub(super) fn float_binary(&mut self, operator: BinaryOp, left: Id, right: Id) -> Step<Id> {

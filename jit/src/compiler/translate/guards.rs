@@ -15,7 +15,8 @@ use crate::vm::Vm;
 
 /// Whether an object of this shape can come to have another.
 fn can_change(shape: ShapeId) -> bool {
-    shape.kind() == Some(Kind::Instance) || [ShapeId::EMPTY_LIST, ShapeId::INT_LIST, ShapeId::FLOAT_LIST].contains(&shape)
+    shape.kind() == Some(Kind::Instance)
+        || [ShapeId::EMPTY_LIST, ShapeId::INT_LIST, ShapeId::FLOAT_LIST].contains(&shape)
 }
 
 /// Whether all values of the type have the same class and representation.
@@ -27,7 +28,8 @@ fn is_exact(ty: Type) -> bool {
 impl Translator<'_> {
     /// The value that a datum has in the waiting run.
     pub(super) fn sample(&self, id: Id) -> Step<Value> {
-        let may_be_stale = |value: &Value| self.heap_changed && value.header().is_some_and(|header| can_change(header.shape));
+        let may_be_stale =
+            |value: &Value| self.heap_changed && value.header().is_some_and(|header| can_change(header.shape));
         let missing = if self.progressed { Stop::Defer } else { Stop::Generic };
         self.cx[id].sample.filter(|value| !may_be_stale(value)).ok_or(missing)
     }
@@ -35,7 +37,8 @@ impl Translator<'_> {
     /// Gives a datum that was just read from an object the sample that the object's own sample holds.
     pub(super) fn derive_sample(&mut self, id: Id, from: Id, read: impl FnOnce(Value) -> Option<Value>) -> Id {
         if self.cx[id].form == Form::Tagged && !self.heap_changed {
-            self.cx[id].sample = self.cx[from].sample.and_then(read).filter(|&value| Type::of(value).is(self.cx[id].ty));
+            self.cx[id].sample =
+                self.cx[from].sample.and_then(read).filter(|&value| Type::of(value).is(self.cx[id].ty));
         }
         id
     }
@@ -85,7 +88,11 @@ impl Translator<'_> {
         let mut ty = self.peek(id)?;
         if ty.shape() == ShapeId::LIST {
             let known = self.cx[id].ty;
-            ty = if known.shape().is_list() && known.shape() != ShapeId::LIST { Type::object(known.shape()) } else { Type::of(self.sample(id)?) };
+            ty = if known.shape().is_list() && known.shape() != ShapeId::LIST {
+                Type::object(known.shape())
+            } else {
+                Type::of(self.sample(id)?)
+            };
         }
         self.expect(id, ty);
         Ok(ty)
@@ -171,7 +178,9 @@ impl Translator<'_> {
             return;
         }
         self.emit(match shape {
-            ShapeId::LIST => Lir::CompareMem(Width::Byte, header_field(register, offset_of!(Header, kind)), Kind::List as i32),
+            ShapeId::LIST => {
+                Lir::CompareMem(Width::Byte, header_field(register, offset_of!(Header, kind)), Kind::List as i32)
+            }
             _ => Lir::CompareMem(Width::Double, header_field(register, offset_of!(Header, shape)), shape.0 as i32),
         });
         self.retry_if(Cond::NOT_EQUAL);

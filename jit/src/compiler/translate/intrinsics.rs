@@ -48,10 +48,12 @@ impl Translator<'_> {
                 }
                 _ => Err(Stop::Generic),
             },
-            ("min" | "max", [first, rest @ ..]) if !rest.is_empty() => {
-                rest.iter().try_fold(*first, |best, &other| self.scoped(|this| this.extreme(name == "max", best, other)))
-            }
-            ("divmod", &[dividend, divisor]) if (self.classify(dividend)?, self.classify(divisor)?) == (Type::INT, Type::INT) => {
+            ("min" | "max", [first, rest @ ..]) if !rest.is_empty() => rest
+                .iter()
+                .try_fold(*first, |best, &other| self.scoped(|this| this.extreme(name == "max", best, other))),
+            ("divmod", &[dividend, divisor])
+                if (self.classify(dividend)?, self.classify(divisor)?) == (Type::INT, Type::INT) =>
+            {
                 let (quotient, remainder) = self.divide(dividend, divisor)?;
                 let pair = [self.define(quotient, Type::INT), self.define(remainder, Type::INT)];
                 self.tuple(&pair)
@@ -106,7 +108,9 @@ impl Translator<'_> {
     fn is_instance(&mut self, object: Id, classes: Id) -> Step<Id> {
         let candidates: Ids = match self.cx[classes].constant().and_then(Value::cast::<Tuple>) {
             Some(tuple) => tuple.tail().iter().map(|&class| self.constant(class)).collect(),
-            None if self.cx[classes].is_virtual() && self.kind(classes) == Some(Kind::Tuple) => self.cx[classes].words()[1..].into(),
+            None if self.cx[classes].is_virtual() && self.kind(classes) == Some(Kind::Tuple) => {
+                self.cx[classes].words()[1..].into()
+            }
             None => Ids::from_elem(classes, 1),
         };
         let ty = self.classify(object)?;
@@ -114,7 +118,10 @@ impl Translator<'_> {
         let mut found = false;
         for candidate in candidates {
             let candidate = self.cx[candidate].constant().and_then(Value::cast::<Class>).ok_or(Stop::Generic)?;
-            if let Some(metaclass) = candidate.metaclass && candidate != class && self.python_method(metaclass, Name::INSTANCECHECK)?.is_some() {
+            if let Some(metaclass) = candidate.metaclass
+                && candidate != class
+                && self.python_method(metaclass, Name::INSTANCECHECK)?.is_some()
+            {
                 return Err(Stop::Generic);
             }
             found = class.is_subclass(candidate);
@@ -131,7 +138,9 @@ impl Translator<'_> {
             ("range", _) => self.range(arguments),
             ("reversed", &[sequence]) => self.reversed(sequence),
             ("zip", [_, ..]) => self.zip(arguments),
-            ("enumerate", &[iterable, ref start @ ..]) if start.iter().all(|&start| self.cx[start].ty == Type::INT) && start.len() < 2 => {
+            ("enumerate", &[iterable, ref start @ ..])
+                if start.iter().all(|&start| self.cx[start].ty == Type::INT) && start.len() < 2 =>
+            {
                 let count = start.first().copied().unwrap_or_else(|| self.constant(Value::int(0)));
                 let iterator = self.builtin_iterator(iterable)?;
                 self.record(Kind::Enumerate, &[iterator, count])
@@ -159,8 +168,13 @@ impl Translator<'_> {
             }
             ("super", &[after, receiver]) => {
                 self.classify(after)?;
-                let (ty, after_class) = (self.classify(receiver)?, self.pin(after)?.cast::<Class>().ok_or(Stop::Generic)?);
-                if self.class_of(ty)?.is_subclass(after_class) { self.record(Kind::Super, arguments) } else { Err(Stop::Generic) }
+                let (ty, after_class) =
+                    (self.classify(receiver)?, self.pin(after)?.cast::<Class>().ok_or(Stop::Generic)?);
+                if self.class_of(ty)?.is_subclass(after_class) {
+                    self.record(Kind::Super, arguments)
+                } else {
+                    Err(Stop::Generic)
+                }
             }
             _ => Err(Stop::Generic),
         }

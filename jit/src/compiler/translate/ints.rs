@@ -60,7 +60,8 @@ impl Translator<'_> {
             (left, right) = (right, left);
         }
         let register = match (operator, self.int_constant(right)) {
-            (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight, Some(0)) | (Multiply | FloorDivide | Power, Some(1)) => return Ok(left),
+            (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight, Some(0))
+            | (Multiply | FloorDivide | Power, Some(1)) => return Ok(left),
             (Add, _) => self.checked(Alu::Add, left, right),
             (Subtract, _) => self.checked(Alu::Sub, left, right),
             (And, _) => self.combine(Alu::And, left, right),
@@ -71,7 +72,9 @@ impl Translator<'_> {
                 let mask = self.constant(Value::size(divisor as usize - 1));
                 self.combine(Alu::And, left, mask)
             }
-            (FloorDivide, Some(divisor @ 1..)) if divisor.count_ones() == 1 => self.shift_right_by(left, divisor.trailing_zeros() as u8),
+            (FloorDivide, Some(divisor @ 1..)) if divisor.count_ones() == 1 => {
+                self.shift_right_by(left, divisor.trailing_zeros() as u8)
+            }
             (FloorDivide, _) => self.divide(left, right)?.0,
             (Modulo, _) => self.divide(left, right)?.1,
             (ShiftRight, Some(count @ 0..)) => self.shift_right_by(left, count.min(63) as u8),

@@ -28,7 +28,10 @@ impl Translator<'_> {
             && let Some(method) = self.python_method(self.class_of(ty)?, Name::ITER)?
         {
             // The runtime checks that the result is an iterator, which a generator certainly is.
-            let is_generator = self.cx[method].constant().and_then(Value::cast::<crate::object::Function>).is_some_and(|function| function.code.is_generator);
+            let is_generator = self.cx[method]
+                .constant()
+                .and_then(Value::cast::<crate::object::Function>)
+                .is_some_and(|function| function.code.is_generator);
             return if is_generator { self.call_method(method, &[iterable]) } else { Err(Stop::Generic) };
         }
         self.builtin_iterator(iterable)
@@ -49,7 +52,12 @@ impl Translator<'_> {
                 let words = [0, 1, 2].map(|index| self.fixed_word(iterable, index, Type::INT));
                 self.record(Kind::RangeIterator, &words)
             }
-            Kind::Generator | Kind::RangeIterator | Kind::ListIterator | Kind::TupleIterator | Kind::Enumerate | Kind::Zip => Ok(iterable),
+            Kind::Generator
+            | Kind::RangeIterator
+            | Kind::ListIterator
+            | Kind::TupleIterator
+            | Kind::Enumerate
+            | Kind::Zip => Ok(iterable),
             _ => Err(Stop::Generic),
         }
     }
@@ -110,7 +118,9 @@ impl Translator<'_> {
             Some(Kind::Zip) => self.cx[iterator].words().get(1..),
             _ => None,
         };
-        self.cx[iterator].is_virtual() && !is_reached && inner.into_iter().flatten().all(|&inner| self.is_private(inner, pc))
+        self.cx[iterator].is_virtual()
+            && !is_reached
+            && inner.into_iter().flatten().all(|&inner| self.is_private(inner, pc))
     }
 
     /// Leaves the loop if the condition holds. The runtime does that for iterators that must remember it.
@@ -155,7 +165,10 @@ impl Translator<'_> {
                 self.tuple(&[count, item])
             }
             // Only virtual iterators are known to be distinct, so that their updates can wait.
-            Kind::Zip if self.cx[iterator].words().len() > 1 && self.cx[iterator].words()[1..].iter().all(|&inner| self.is_all_virtual(inner)) => {
+            Kind::Zip
+                if self.cx[iterator].words().len() > 1
+                    && self.cx[iterator].words()[1..].iter().all(|&inner| self.is_all_virtual(inner)) =>
+            {
                 let inner = Ids::from(&self.cx[iterator].words()[1..]);
                 let items: Ids = inner.into_iter().map(|inner| self.step(inner, turn)).collect::<Step<_>>()?;
                 self.tuple(&items)
@@ -165,7 +178,8 @@ impl Translator<'_> {
     }
 
     fn is_all_virtual(&self, iterator: Id) -> bool {
-        self.cx[iterator].is_virtual() && (self.kind(iterator) != Some(Kind::Enumerate) || self.is_all_virtual(self.cx[iterator].words()[0]))
+        self.cx[iterator].is_virtual()
+            && (self.kind(iterator) != Some(Kind::Enumerate) || self.is_all_virtual(self.cx[iterator].words()[0]))
     }
 
     fn step_range(&mut self, iterator: Id, turn: &mut Turn) -> Step<Id> {

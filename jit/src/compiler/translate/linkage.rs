@@ -6,16 +6,16 @@ use super::control::Test;
 use super::registers::{Location, Moves, Source};
 use super::{Step, Stop, Translator};
 use crate::bytecode::{Code, Op, Operand};
-use crate::compiler::invalidate::Assumption;
-use crate::heap::Gc;
 use crate::compiler::blocks::Callee;
 use crate::compiler::chunk::DraftCallee;
 use crate::compiler::context::{Id, Ids, Phase, Then};
 use crate::compiler::helpers::Helper;
+use crate::compiler::invalidate::Assumption;
 use crate::compiler::lir::{Alu, Cond, JUMP, Lir, Mem, Reg, Src};
 use crate::compiler::shims::Shim;
 use crate::compiler::store::ContextId;
 use crate::compiler::traps::Trap;
+use crate::heap::Gc;
 use crate::lattice::Type;
 use crate::value::Value;
 use crate::vm::Vm;
@@ -34,7 +34,14 @@ pub(super) enum Argument {
 
 impl Translator<'_> {
     /// Calls a helper, whose result has this type and goes where `then` says. It never gives an `Id` itself.
-    pub(super) fn call_helper(&mut self, helper: Helper, arguments: &[Argument], pushed: &[Id], then: Then, result: Type) -> Step<Id> {
+    pub(super) fn call_helper(
+        &mut self,
+        helper: Helper,
+        arguments: &[Argument],
+        pushed: &[Id],
+        then: Then,
+        result: Type,
+    ) -> Step<Id> {
         self.pass_to_helper(arguments, pushed, then)?;
         let context = self.suspend_frame(C_CLOBBERS, Phase::Returned);
         self.call_shim(Shim::Helper(helper), Some(context));
@@ -64,7 +71,9 @@ impl Translator<'_> {
             Argument::Value(id) => self.source(id),
             Argument::Word(bits) => Source::Bits(bits),
         };
-        self.move_all(HELPER_REGISTERS.into_iter().map(Location::Reg).zip(arguments.into_iter().map(source)).collect::<Moves>());
+        self.move_all(
+            HELPER_REGISTERS.into_iter().map(Location::Reg).zip(arguments.into_iter().map(source)).collect::<Moves>(),
+        );
         Ok(())
     }
 
@@ -76,7 +85,9 @@ impl Translator<'_> {
                 self.spill(id);
             }
         }
-        self.move_all(arguments.iter().map(|&(to, from)| (Location::Reg(to), Source::At(Location::Reg(from)))).collect());
+        self.move_all(
+            arguments.iter().map(|&(to, from)| (Location::Reg(to), Source::At(Location::Reg(from)))).collect(),
+        );
         self.forget_registers(C_CLOBBERS);
         self.emit(Lir::Constant(Reg::RAX, address as u64));
         self.emit(Lir::CallReg(Reg::RAX));
@@ -87,9 +98,14 @@ impl Translator<'_> {
         self.cx.result = None;
         let frame = self.cx.top_mut();
         let (flow, instruction) = (frame.code.flow(), frame.instruction());
-        let is_input = |slot: usize| instruction.inputs.iter().any(|input| matches!(input, Operand::Slot(read) if usize::from(read.0) == slot));
+        let is_input = |slot: usize| {
+            instruction.inputs.iter().any(|input| matches!(input, Operand::Slot(read) if usize::from(read.0) == slot))
+        };
         for slot in 0..frame.slots.len() {
-            if frame.slots[slot].is_some() && !flow.survives(frame.pc, instruction, slot) && !(then == Then::Operator && is_input(slot)) {
+            if frame.slots[slot].is_some()
+                && !flow.survives(frame.pc, instruction, slot)
+                && !(then == Then::Operator && is_input(slot))
+            {
                 frame.slots[slot] = None;
             }
         }
@@ -203,8 +219,15 @@ impl Translator<'_> {
         }
         if self.is_generic() || self.cx[result].constant().is_some() {
             let instruction = self.instruction();
-            let (operands, address) = (self.inputs(instruction), Argument::Word(std::ptr::from_ref(instruction) as u64));
-            return self.call_helper(Helper::AfterOperator, &[address, Argument::Value(result)], &operands, Then::Store, Type::DEFINED);
+            let (operands, address) =
+                (self.inputs(instruction), Argument::Word(std::ptr::from_ref(instruction) as u64));
+            return self.call_helper(
+                Helper::AfterOperator,
+                &[address, Argument::Value(result)],
+                &operands,
+                Then::Store,
+                Type::DEFINED,
+            );
         }
         self.compare_with(result, declined);
         self.bail_if(Cond::EQUAL);
@@ -220,7 +243,11 @@ impl Translator<'_> {
             self.cx.phase = Phase::Unwinding;
             return Ok(());
         }
-        self.pass_to_helper(&[Argument::Word(code.value().bits()), Argument::Word(instruction.line.into())], &[], Then::Store)?;
+        self.pass_to_helper(
+            &[Argument::Word(code.value().bits()), Argument::Word(instruction.line.into())],
+            &[],
+            Then::Store,
+        )?;
         let context = self.suspend_frame(C_CLOBBERS, Phase::Unwinding);
         self.call_shim(Shim::Helper(Helper::Traceback), Some(context));
         Ok(())

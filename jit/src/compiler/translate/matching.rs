@@ -25,7 +25,8 @@ struct Matcher<'a> {
 
 /// Whether the contexts are for the same point of the same inlined calls.
 pub(super) fn is_same_place(a: &Context, b: &Context) -> bool {
-    a.frames.len() == b.frames.len() && a.frames.iter().zip(&b.frames).all(|(a, b)| (a.code, a.pc, a.then) == (b.code, b.pc, b.then))
+    a.frames.len() == b.frames.len()
+        && a.frames.iter().zip(&b.frames).all(|(a, b)| (a.code, a.pc, a.then) == (b.code, b.pc, b.then))
 }
 
 /// Whether two data are virtual objects that differ only in what their words hold.
@@ -63,11 +64,17 @@ impl Matcher<'_> {
             (Form::Constant(wanted), Form::Constant(offered)) if wanted == offered => 0,
             (Form::Constant(_), _) => return None,
             (Form::Virtual { words, .. }, _) => {
-                if !is_same_layout(self.arriving, offered_id, self.version, wanted_id) || self.kept.contains(&offered_id) {
+                if !is_same_layout(self.arriving, offered_id, self.version, wanted_id)
+                    || self.kept.contains(&offered_id)
+                {
                     return None;
                 }
                 self.kept.push(offered_id);
-                return offered.words().iter().zip(words).try_for_each(|(&offered, &wanted)| self.pair(offered, wanted));
+                return offered
+                    .words()
+                    .iter()
+                    .zip(words)
+                    .try_for_each(|(&offered, &wanted)| self.pair(offered, wanted));
             }
             (Form::Unboxed, _) => 0,
             (Form::Tagged, Form::Unboxed) => Type::DEFINED.is(wanted.ty).then_some(BOXING_LOSS)?,

@@ -148,8 +148,22 @@ impl<'vm> Translator<'vm> {
         let clock = cx.data.len() as u32;
         let (recent, chunk, shim_copies, homes_in_use, free_ids) = Default::default();
         Self {
-            vm, unit, cx, recent, chunk, label, role, body_start: 0, shim_copies, owned: 0, locked: 0, homes_in_use, free_ids, clock,
-            progressed: false, heap_changed: false,
+            vm,
+            unit,
+            cx,
+            recent,
+            chunk,
+            label,
+            role,
+            body_start: 0,
+            shim_copies,
+            owned: 0,
+            locked: 0,
+            homes_in_use,
+            free_ids,
+            clock,
+            progressed: false,
+            heap_changed: false,
         }
     }
 

@@ -9,7 +9,10 @@ use crate::compiler::lir::{Alu, Cond, Lir, Mem, Reg, Src};
 use crate::compiler::traps::Trap;
 use crate::heap::{Cursor, Header, SizeClass};
 use crate::lattice::Type;
-use crate::object::{BoundMethod, Cell, Enumerate, Function, Instance, Kind, ListIterator, Range, RangeIterator, ShapeId, Tuple, TupleIterator};
+use crate::object::{
+    BoundMethod, Cell, Enumerate, Function, Instance, Kind, ListIterator, Range, RangeIterator, ShapeId, Tuple,
+    TupleIterator,
+};
 use crate::value::Value;
 use crate::vm::Vm;
 
@@ -38,9 +41,13 @@ fn word_of(object: Value, index: usize) -> Option<Value> {
         Kind::Cell => pick(&[object.cast::<Cell>()?.value]),
         Kind::BoundMethod => object.cast::<BoundMethod>().and_then(|method| pick(&[method.function, method.receiver])),
         Kind::Range => object.cast::<Range>().and_then(|range| pick(&[range.start, range.stop, range.step])),
-        Kind::RangeIterator => object.cast::<RangeIterator>().and_then(|range| pick(&[range.next, range.stop, range.step])),
+        Kind::RangeIterator => {
+            object.cast::<RangeIterator>().and_then(|range| pick(&[range.next, range.stop, range.step]))
+        }
         Kind::ListIterator => object.cast::<ListIterator>().and_then(|items| pick(&[items.list.into(), items.index])),
-        Kind::TupleIterator => object.cast::<TupleIterator>().and_then(|items| pick(&[items.tuple.into(), items.index])),
+        Kind::TupleIterator => {
+            object.cast::<TupleIterator>().and_then(|items| pick(&[items.tuple.into(), items.index]))
+        }
         Kind::Enumerate => object.cast::<Enumerate>().and_then(|pairs| pick(&[pairs.iterator, pairs.count])),
         _ => None,
     }
@@ -102,7 +109,8 @@ impl Translator<'_> {
     /// Makes a value fit to go into an object, allocating either if it must, and gives what to store. The place's type
     /// says whether a float may go to the heap.
     pub(super) fn prepare_store(&mut self, object: Id, value: Id, place: Type) -> Step<Id> {
-        if self.cx[object].is_virtual() && (self.cx.reaches(value, object) || self.cx.nesting(value) >= DEEPEST_NESTING) {
+        if self.cx[object].is_virtual() && (self.cx.reaches(value, object) || self.cx.nesting(value) >= DEEPEST_NESTING)
+        {
             self.materialise(object)?;
         }
         if self.cx[object].is_virtual() { Ok(value) } else { self.tagged_for(value, place) }

@@ -4,10 +4,10 @@ use super::calls::Invocation;
 use super::control::Test;
 use super::linkage::Argument;
 use super::strings::STR;
-use crate::compiler::helpers::Helper;
 use super::{Step, Stop, Translator};
 use crate::bytecode::{BinaryOp, CompareOp, Op, UnaryOp};
 use crate::compiler::context::{Id, Ids, Then};
+use crate::compiler::helpers::Helper;
 use crate::compiler::lir::{Alu, Cond, Lir, Reg, Src};
 use crate::lattice::Type;
 use crate::name::Name;
@@ -31,7 +31,13 @@ impl Translator<'_> {
             return self.operator_method(if has_own { op } else { &plain }, left, right);
         }
         if left_type == STR && operator == BinaryOp::Add && self.classify(right)? == STR {
-            return self.call_helper(Helper::Concatenate, &[Argument::Value(left), Argument::Value(right)], &[], Then::Store, STR);
+            return self.call_helper(
+                Helper::Concatenate,
+                &[Argument::Value(left), Argument::Value(right)],
+                &[],
+                Then::Store,
+                STR,
+            );
         }
         if !is_number(left_type) {
             return Err(Stop::Generic);
@@ -44,7 +50,10 @@ impl Translator<'_> {
             return self.float_binary(operator, left, right);
         }
         // The bitwise operators on two bools give a bool.
-        if left_type != Type::INT && right_type != Type::INT && matches!(operator, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) {
+        if left_type != Type::INT
+            && right_type != Type::INT
+            && matches!(operator, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
+        {
             return Err(Stop::Generic);
         }
         let (left, right) = (self.as_int(left), self.as_int(right));
@@ -69,7 +78,10 @@ impl Translator<'_> {
             self.compare_numbers(operator, left, right)?
         } else if operator.is_equality() && (left_type, right_type) == (STR, STR) {
             self.strings_equal(left, right).negated_if(operator == CompareOp::NotEqual)
-        } else if operator.is_equality() && self.equals_only_itself(left, right)? && self.equals_only_itself(right, left)? {
+        } else if operator.is_equality()
+            && self.equals_only_itself(left, right)?
+            && self.equals_only_itself(right, left)?
+        {
             self.identical(left, right)?.negated_if(operator == CompareOp::NotEqual)
         } else if self.kind(left) == Some(Kind::Instance) {
             return self.operator_method(op, left, right);
@@ -115,8 +127,12 @@ impl Translator<'_> {
     /// An int among a few ints, or an object that equals only itself among a few such.
     pub(super) fn contains(&mut self, item: Id, container: Id, negated: bool) -> Step<Id> {
         let items: Ids = match self.cx[container].constant().and_then(Value::cast::<Tuple>) {
-            Some(tuple) if tuple.tail().len() <= MOST_ALTERNATIVES => tuple.tail().iter().map(|&item| self.constant(item)).collect(),
-            None if self.cx[container].is_virtual() && self.kind(container) == Some(Kind::Tuple) => self.cx[container].words()[1..].into(),
+            Some(tuple) if tuple.tail().len() <= MOST_ALTERNATIVES => {
+                tuple.tail().iter().map(|&item| self.constant(item)).collect()
+            }
+            None if self.cx[container].is_virtual() && self.kind(container) == Some(Kind::Tuple) => {
+                self.cx[container].words()[1..].into()
+            }
             _ => return Err(Stop::Generic),
         };
         let ty = self.classify(item)?;

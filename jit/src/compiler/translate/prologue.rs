@@ -15,8 +15,10 @@ impl Translator<'_> {
         self.split(None, Role::Head);
 
         let entry = self.vm.compiler.entry(id);
-        let (code, live, in_registers) = (entry.code, entry.code.flow().live(entry.pc), entry.convention == Convention::Registers);
-        let passed = if entry.is_call() { 1 + code.signature.slots() + usize::from(code.is_generator) } else { usize::MAX };
+        let (code, live, in_registers) =
+            (entry.code, entry.code.flow().live(entry.pc), entry.convention == Convention::Registers);
+        let passed =
+            if entry.is_call() { 1 + code.signature.slots() + usize::from(code.is_generator) } else { usize::MAX };
         for slot in (0..code.slot_count.into()).filter(|&slot| live.contains(slot)) {
             let entry = self.vm.compiler.entry(id);
             let ty = if slot < passed { entry.type_of(slot) } else { Type::UNDEFINED };

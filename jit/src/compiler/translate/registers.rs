@@ -12,8 +12,20 @@ use crate::lattice::Type;
 use crate::value::Value;
 
 /// In the order of preference: first those that helpers preserve, last those that calls and division want.
-const GENERAL: [Reg; 12] =
-    [Reg::RBX, Reg::R12, Reg::R13, Reg::R14, Reg::RCX, Reg::RSI, Reg::RDI, Reg::R8, Reg::R9, Reg::R10, Reg::RDX, Reg::RAX];
+const GENERAL: [Reg; 12] = [
+    Reg::RBX,
+    Reg::R12,
+    Reg::R13,
+    Reg::R14,
+    Reg::RCX,
+    Reg::RSI,
+    Reg::RDI,
+    Reg::R8,
+    Reg::R9,
+    Reg::R10,
+    Reg::RDX,
+    Reg::RAX,
+];
 const FLOATS: [Reg; 15] = {
     let (mut all, mut number) = ([Reg::xmm(0); 15], 0);
     while number < 15 {
@@ -81,7 +93,8 @@ impl Translator<'_> {
         for id in self.cx.ids() {
             let datum = &mut self.cx[id];
             if !reached[id.0 as usize] {
-                (datum.form, datum.ty, datum.register, datum.home) = (Form::Constant(Value::UNDEFINED), Type::UNDEFINED, None, None);
+                (datum.form, datum.ty, datum.register, datum.home) =
+                    (Form::Constant(Value::UNDEFINED), Type::UNDEFINED, None, None);
                 self.free_ids.push(id);
                 continue;
             }
@@ -113,8 +126,10 @@ impl Translator<'_> {
     fn take(&mut self, float: bool) -> Reg {
         let register = self.free_registers(float).next().unwrap_or_else(|| {
             let can_go = |reg: Reg| reg.is_float() == float && self.locked & reg.bit() == 0;
-            let candidates = self.cx.ids().filter_map(|id| Some((id, self.cx[id].register.filter(|&reg| can_go(reg))?)));
-            let (id, register) = candidates.min_by_key(|&(id, _)| self.cx[id].used_at).expect("no step locks every register");
+            let candidates =
+                self.cx.ids().filter_map(|id| Some((id, self.cx[id].register.filter(|&reg| can_go(reg))?)));
+            let (id, register) =
+                candidates.min_by_key(|&(id, _)| self.cx[id].used_at).expect("no step locks every register");
             self.evict(id);
             register
         });
@@ -272,7 +287,8 @@ impl Translator<'_> {
     pub(super) fn move_all(&mut self, mut moves: Moves) {
         moves.retain(|&mut (to, source)| source != Source::At(to));
         // Constants go last, since they need the scratch register, which a cycle may be holding.
-        let (constants, mut pending): (Moves, Moves) = moves.into_iter().partition(|(_, source)| matches!(source, Source::Bits(_)));
+        let (constants, mut pending): (Moves, Moves) =
+            moves.into_iter().partition(|(_, source)| matches!(source, Source::Bits(_)));
         while let Some(&(first, _)) = pending.first() {
             let is_read = |location| pending.iter().any(|&(_, source)| source == Source::At(location));
             if let Some(ready) = pending.iter().position(|&(to, _)| !is_read(to)) {
@@ -281,7 +297,10 @@ impl Translator<'_> {
             } else {
                 let scratch = Location::Reg(Reg::SCRATCH);
                 self.move_to(scratch, Source::At(first));
-                pending.iter_mut().filter(|(_, source)| *source == Source::At(first)).for_each(|(_, source)| *source = Source::At(scratch));
+                pending
+                    .iter_mut()
+                    .filter(|(_, source)| *source == Source::At(first))
+                    .for_each(|(_, source)| *source = Source::At(scratch));
             }
         }
         constants.into_iter().for_each(|(to, source)| self.move_to(to, source));
@@ -293,7 +312,10 @@ impl Translator<'_> {
             let float = this.cx[id].constant().and_then(Value::as_small_float);
             this.locked |= this.cx[id].register.map_or(0, Reg::bit);
             let register = this.take(float.is_some() || this.cx[id].form == Form::Unboxed);
-            this.move_to(Location::Reg(register), float.map_or_else(|| this.source(id), |float| Source::Bits(float.to_bits())));
+            this.move_to(
+                Location::Reg(register),
+                float.map_or_else(|| this.source(id), |float| Source::Bits(float.to_bits())),
+            );
             let form = if register.is_float() { Form::Unboxed } else { Form::Tagged };
             this.add(Datum { register: Some(register), sample: this.cx[id].sample, ..Datum::new(form, this.cx[id].ty) })
         })

@@ -80,7 +80,8 @@ impl Translator<'_> {
 
     /// Classifies a sequence. For a list that includes what it holds, unless the site has seen too many kinds.
     pub(super) fn classify_sequence(&mut self, id: Id) -> Step<Type> {
-        let is_mixed = self.cx[id].ty.shape() == ShapeId::LIST && self.sample(id).is_ok_and(|list| Type::of(list).shape() == ShapeId::MIXED_LIST);
+        let is_mixed = self.cx[id].ty.shape() == ShapeId::LIST
+            && self.sample(id).is_ok_and(|list| Type::of(list).shape() == ShapeId::MIXED_LIST);
         if is_mixed || self.cx.attempt >= MOST_LIST_SHAPES { self.classify(id) } else { self.classify_fully(id) }
     }
 
@@ -106,7 +107,10 @@ impl Translator<'_> {
     /// gives it as one that is not.
     fn check_index(&mut self, sequence: Id, element: Element, index: Id) -> Step<Id> {
         let sampled = self.cx[index].sample.and_then(Value::as_small_int);
-        if sampled.zip(self.sampled_length(sequence)).is_some_and(|(index, len)| !(-(len as i64)..len as i64).contains(&index)) {
+        if sampled
+            .zip(self.sampled_length(sequence))
+            .is_some_and(|(index, len)| !(-(len as i64)..len as i64).contains(&index))
+        {
             return Err(Stop::Generic);
         }
         let base = self.register(sequence);
@@ -123,7 +127,9 @@ impl Translator<'_> {
             self.emit(Lir::Alu(Alu::Cmp, from_start, len));
             self.retry_if(Cond::ABOVE_EQUAL);
             let id = self.define(from_start, Type::INT);
-            self.cx[id].sample = sampled.zip(self.sampled_length(sequence)).and_then(|(index, len)| Value::small_int(index + len as i64));
+            self.cx[id].sample = sampled
+                .zip(self.sampled_length(sequence))
+                .and_then(|(index, len)| Value::small_int(index + len as i64));
             return Ok(id);
         }
         match (self.operand(index), len) {
@@ -170,7 +176,8 @@ impl Translator<'_> {
         });
         let position = self.cx[index].sample.and_then(Value::as_small_int);
         self.derive_sample(item, sequence, |sample| {
-            let items = sample.cast::<List>().map(|list| list.items()).or_else(|| Some(sample.cast::<Tuple>()?.tail()))?;
+            let items =
+                sample.cast::<List>().map(|list| list.items()).or_else(|| Some(sample.cast::<Tuple>()?.tail()))?;
             items.get(usize::try_from(position?).ok()?).copied()
         })
     }
@@ -190,10 +197,13 @@ impl Translator<'_> {
         self.classify_sequence(sequence)?;
         self.classify(key)?;
         let (element, key) = (self.element_of(sequence)?, self.as_int(key));
-        if self.kind(sequence) == Some(Kind::Tuple) && self.cx[sequence].form != crate::compiler::context::Form::Tagged {
+        if self.kind(sequence) == Some(Kind::Tuple) && self.cx[sequence].form != crate::compiler::context::Form::Tagged
+        {
             let len = self.length(sequence)?;
             match self.int_constant(key).zip(self.int_constant(len)) {
-                Some((index, len)) if (-len..len).contains(&index) => return Ok(self.tuple_item(sequence, index.rem_euclid(len) as usize)),
+                Some((index, len)) if (-len..len).contains(&index) => {
+                    return Ok(self.tuple_item(sequence, index.rem_euclid(len) as usize));
+                }
                 _ => self.materialise(sequence)?,
             }
         }
@@ -218,7 +228,10 @@ impl Translator<'_> {
 
     /// Whether, in the waiting run, this is a sequence with a fast path and that is an int.
     fn is_indexed(&self, sequence: Id, key: Id) -> Step<bool> {
-        let is_sequence = matches!(self.peek(sequence)?.shape().kind(), Some(Kind::List | Kind::Tuple | Kind::Bytes | Kind::ByteArray | Kind::Array | Kind::Str));
+        let is_sequence = matches!(
+            self.peek(sequence)?.shape().kind(),
+            Some(Kind::List | Kind::Tuple | Kind::Bytes | Kind::ByteArray | Kind::Array | Kind::Str)
+        );
         Ok(is_sequence && self.peek(key)?.is(Type::INT.join(Type::BOOL)))
     }
 
@@ -231,7 +244,9 @@ impl Translator<'_> {
             }
         }
         let sequence = self.unwrapped(container, None)?;
-        if !self.is_indexed(sequence, key)? || matches!(self.peek(sequence)?.shape().kind(), Some(Kind::Tuple | Kind::Bytes | Kind::Str)) {
+        if !self.is_indexed(sequence, key)?
+            || matches!(self.peek(sequence)?.shape().kind(), Some(Kind::Tuple | Kind::Bytes | Kind::Str))
+        {
             return Err(Stop::Generic);
         }
         self.classify_fully(sequence)?;
@@ -351,7 +366,8 @@ impl Translator<'_> {
         }
         let stored = items.iter().map(|&item| Ok(Some(self.admit_to(shape, item)?.0))).collect::<Step<Vec<_>>>()?;
         let len = Some(self.constant(Value::size(items.len())));
-        let storage = (!items.is_empty()).then(|| self.allocate(Header::new(Kind::Blob, ShapeId::of(Kind::Blob), 0), &stored));
+        let storage =
+            (!items.is_empty()).then(|| self.allocate(Header::new(Kind::Blob, ShapeId::of(Kind::Blob), 0), &stored));
         // Without storage, the pointer need only be aligned and not null.
         let dangling = Some(self.constant(Value::from_bits(size_of::<Value>() as u64)));
         let list = self.allocate(Header::new(Kind::List, shape, 0), &[len, dangling, len]);

@@ -68,7 +68,12 @@ impl Translator<'_> {
     fn code_at(&mut self, string: Id, index: Id) -> Step<Reg> {
         let (storage, position) = (self.ascii_storage(string)?, self.untagged(index));
         self.emit(Lir::Alu(Alu::Add, storage, Src::Reg(position)));
-        self.emit(Lir::LoadNarrow { to: storage, from: field(storage, size_of::<Str>()), width: Width::Byte, signed: false });
+        self.emit(Lir::LoadNarrow {
+            to: storage,
+            from: field(storage, size_of::<Str>()),
+            width: Width::Byte,
+            signed: false,
+        });
         Ok(storage)
     }
 

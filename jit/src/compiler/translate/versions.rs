@@ -48,7 +48,12 @@ impl Translator<'_> {
 
     /// Paths that found different methods have nothing to share until they have called them.
     fn awaits_method_call(&self) -> bool {
-        self.cx.top().slots.iter().flatten().any(|&id| self.cx[id].is_virtual() && self.kind(id) == Some(Kind::BoundMethod))
+        self.cx
+            .top()
+            .slots
+            .iter()
+            .flatten()
+            .any(|&id| self.cx[id].is_virtual() && self.kind(id) == Some(Kind::BoundMethod))
     }
 
     pub(super) fn kind(&self, id: Id) -> Option<Kind> {
@@ -58,11 +63,17 @@ impl Translator<'_> {
     fn join(&mut self, merge: Option<&Merge>) -> Step {
         let place = Place::of(&self.cx);
         let unit = self.vm.compiler.unit(self.unit);
-        let candidates = unit.versions.get(&place).into_iter().flatten().map(|version| (version.block, unit.contexts.load(version.context).0));
+        let candidates = unit
+            .versions
+            .get(&place)
+            .into_iter()
+            .flatten()
+            .map(|version| (version.block, unit.contexts.load(version.context).0));
         let mut versions: SmallVec<[_; 2]> = SmallVec::new();
         let mut best: Option<(usize, Match)> = None;
         for (block, context) in candidates.filter(|(_, context)| matching::is_same_place(&self.cx, context)) {
-            let found = matching::fit(&self.cx, &context).filter(|found| best.as_ref().is_none_or(|(_, best)| found.loss < best.loss));
+            let found = matching::fit(&self.cx, &context)
+                .filter(|found| best.as_ref().is_none_or(|(_, best)| found.loss < best.loss));
             best = found.map(|found| (versions.len(), found)).or(best);
             versions.push((block, context));
             if best.as_ref().is_some_and(|(_, best)| best.loss == 0) {
@@ -72,7 +83,9 @@ impl Translator<'_> {
 
         let cap = self.vm.compiler.options.max_versions.max(1) as usize;
         let is_loop = merge.is_some_and(|merge| merge.loop_reads.is_some());
-        let will_do = |loss| loss == 0 || versions.len() >= cap || (!is_loop && versions.len() >= ENOUGH_VERSIONS && loss < BOXING_LOSS);
+        let will_do = |loss| {
+            loss == 0 || versions.len() >= cap || (!is_loop && versions.len() >= ENOUGH_VERSIONS && loss < BOXING_LOSS)
+        };
         if let Some((index, found)) = best.filter(|(_, best)| will_do(best.loss)) {
             let (block, context) = &versions[index];
             self.conform(context, &found)?;
@@ -94,7 +107,8 @@ impl Translator<'_> {
     /// Puts every value where a version expects it.
     fn conform(&mut self, version: &Context, found: &Match) -> Step {
         let located = version.ids().filter(|&id| matches!(version[id].form, Form::Tagged | Form::Unboxed));
-        let mut pairs: SmallVec<[_; 16]> = located.filter_map(|id| Some((&version[id], found.suppliers[id.0 as usize]?))).collect();
+        let mut pairs: SmallVec<[_; 16]> =
+            located.filter_map(|id| Some((&version[id], found.suppliers[id.0 as usize]?))).collect();
         for (_, supplier) in pairs.iter_mut().filter(|(wanted, _)| wanted.form == Form::Tagged) {
             *supplier = self.tagged(*supplier)?;
         }
@@ -106,10 +120,16 @@ impl Translator<'_> {
         }
         let mut moves = Moves::new();
         for (wanted, supplier) in pairs {
-            let float = self.cx[supplier].constant().and_then(Value::as_small_float).filter(|_| wanted.form == Form::Unboxed);
+            let float =
+                self.cx[supplier].constant().and_then(Value::as_small_float).filter(|_| wanted.form == Form::Unboxed);
             let source = float.map_or_else(|| self.source(supplier), |float| Source::Bits(float.to_bits()));
             moves.extend(wanted.register.map(|register| (Location::Reg(register), source)));
-            moves.extend(wanted.home.filter(|&home| self.cx[supplier].home != Some(home)).map(|home| (Location::Home(home), source)));
+            moves.extend(
+                wanted
+                    .home
+                    .filter(|&home| self.cx[supplier].home != Some(home))
+                    .map(|home| (Location::Home(home), source)),
+            );
         }
         self.resize_frame(self.cx.stack_words.max(version.stack_words));
         self.move_all(moves);
@@ -128,7 +148,11 @@ impl Translator<'_> {
             }
         }
         let loop_reads = merge.and_then(|merge| merge.loop_reads.as_deref());
-        let read: Ids = loop_reads.into_iter().flatten().filter_map(|slot| self.cx.frames[top].slots[usize::from(slot.0)]).collect();
+        let read: Ids = loop_reads
+            .into_iter()
+            .flatten()
+            .filter_map(|slot| self.cx.frames[top].slots[usize::from(slot.0)])
+            .collect();
         read.iter().for_each(|&id| self.loosen_position(id, &mut changing));
         self.sweep();
         for id in self.cx.ids() {
@@ -210,7 +234,8 @@ impl Translator<'_> {
 
     /// Whether knowing this constant is like knowing a type: it decides branches, or what a call does.
     fn is_worth_a_version(&self, id: Id) -> bool {
-        self.cx[id].ty.singleton().is_some() || matches!(self.kind(id), Some(Kind::Function | Kind::Builtin | Kind::Class | Kind::Code))
+        self.cx[id].ty.singleton().is_some()
+            || matches!(self.kind(id), Some(Kind::Function | Kind::Builtin | Kind::Class | Kind::Code))
     }
 
     fn is_shared(&self, id: Id) -> bool {

@@ -1,0 +1,137 @@
+//! The `match` statement. The tests that need more than one instruction are in the library module `_patterns`.
+
+use ruff_python_ast::{self as ast, Pattern, Singleton};
+
+use super::Translator;
+use super::emitter::{Label, NONE};
+use crate::bytecode::{CompareOp, Op, Operand, Slot};
+use crate::value::Value;
+
+/// The names that a case binds once its whole pattern has matched, and where their values wait.
+type Captures<'a> = Vec<(&'a str, Slot)>;
+
+/// The name that a pattern itself binds.
+pub(super) fn captured_name(pattern: &Pattern) -> Option<&ast::Identifier> {
+    match pattern {
+        Pattern::MatchAs(capture) => capture.name.as_ref(),
+        Pattern::MatchStar(star) => star.name.as_ref(),
+        Pattern::MatchMapping(mapping) => mapping.rest.as_ref(),
+        _ => None,
+    }
+}
+
+impl<'a> Translator<'a> {
+    pub(super) fn match_statement(&mut self, choice: &'a ast::StmtMatch) {
+        let (subject, done) = (self.snapshot(&choice.subject), self.label());
+        for case in &choice.cases {
+            let (next, mut captures) = (self.label(), Captures::new());
+            self.scoped(|this| {
+                this.at(case, |this| this.pattern(&case.pattern, subject, next, &mut captures));
+                captures.iter().for_each(|&(name, slot)| this.store_identifier(name, Operand::Slot(slot)));
+            });
+            case.guard.iter().for_each(|guard| self.branch(guard, false, next));
+            self.statements(&case.body);
+            self.jump(done);
+            self.place(next);
+        }
+        self.place(done);
+    }
+
+    /// Calls a function of `_patterns`, which gives the subject's parts, or `None` if it does not fit.
+    fn take_apart(&mut self, function: &str, arguments: &[Operand], failed: Label) -> Operand {
+        let (inputs, name) = ([Operand::Constant(self.module.into()), self.string("_patterns")], self.name(function));
+        let module = self.compute(Op::Import { level: 0 }, &inputs);
+        let function = self.compute(Op::GetAttribute(name), &[module]);
+        let parts = self.call_with(&[&[function], arguments].concat());
+        self.jump_on(Op::Is { negated: false }, &[parts, NONE], true, failed);
+        parts
+    }
+
+    fn part(&mut self, parts: Operand, index: usize) -> Operand {
+        self.compute(Op::GetItem, &[parts, Operand::Constant(Value::size(index))])
+    }
+
+    fn each_part(
+        &mut self,
+        patterns: impl Iterator<Item = &'a Pattern>,
+        parts: Operand,
+        failed: Label,
+        captures: &mut Captures<'a>,
+    ) {
+        for (index, pattern) in patterns.enumerate() {
+            let part = self.part(parts, index);
+            self.pattern(pattern, part, failed, captures);
+        }
+    }
+
+    fn pattern(&mut self, pattern: &'a Pattern, subject: Operand, failed: Label, captures: &mut Captures<'a>) {
+        let size = |size| Operand::Constant(Value::size(size));
+        let mut captured = subject;
+        match pattern {
+            Pattern::MatchValue(literal) => {
+                let value = self.value(&literal.value);
+                self.jump_on(Op::Compare(CompareOp::Equal), &[subject, value], false, failed);
+            }
+            Pattern::MatchSingleton(singleton) => {
+                let value = match singleton.value {
+                    Singleton::None => Value::NONE,
+                    other => Value::bool(other == Singleton::True),
+                };
+                self.jump_on(Op::Is { negated: false }, &[subject, Operand::Constant(value)], false, failed);
+            }
+            Pattern::MatchSequence(sequence) => {
+                let star = sequence.patterns.iter().position(Pattern::is_match_star).map_or(NONE, size);
+                let parts = self.take_apart("sequence", &[subject, size(sequence.patterns.len()), star], failed);
+                self.each_part(sequence.patterns.iter(), parts, failed, captures);
+            }
+            Pattern::MatchMapping(mapping) => {
+                let keys = self.tuple(&mapping.keys, self.anywhere());
+                let wants_rest = Operand::Constant(mapping.rest.is_some().into());
+                let parts = self.take_apart("mapping", &[subject, keys, wants_rest], failed);
+                self.each_part(mapping.patterns.iter(), parts, failed, captures);
+                captured = self.part(parts, mapping.keys.len());
+            }
+            Pattern::MatchClass(instance) => {
+                let (class, arguments) = (self.value(&instance.cls), &instance.arguments);
+                let names: Vec<Operand> = arguments.keywords.iter().map(|keyword| self.string(&keyword.attr)).collect();
+                let names = self.compute(Op::BuildTuple, &names);
+                let parts =
+                    self.take_apart("instance", &[subject, class, size(arguments.patterns.len()), names], failed);
+                let by_name = arguments.keywords.iter().map(|keyword| &keyword.pattern);
+                self.each_part(arguments.patterns.iter().chain(by_name), parts, failed, captures);
+            }
+            Pattern::MatchAs(capture) => {
+                capture.pattern.iter().for_each(|inner| self.pattern(inner, subject, failed, captures))
+            }
+            Pattern::MatchStar(_) => {}
+            Pattern::MatchOr(alternatives) => self.alternatives(&alternatives.patterns, subject, failed, captures),
+        }
+        if let Some(name) = captured_name(pattern) {
+            if captures.iter().any(|(other, _)| *other == name.as_str()) {
+                self.complain(format!("multiple assignments to name '{name}' in pattern"));
+            }
+            let slot = self.temporary();
+            self.copy(slot, captured);
+            captures.push((name, slot));
+        }
+    }
+
+    fn alternatives(&mut self, patterns: &'a [Pattern], subject: Operand, failed: Label, captures: &mut Captures<'a>) {
+        let (matched, mut first) = (self.label(), None);
+        for pattern in patterns {
+            let (next, mut own) = (self.label(), Captures::new());
+            self.pattern(pattern, subject, next, &mut own);
+            own.sort_by_key(|&(name, _)| name);
+            let shared = first.get_or_insert_with(|| own.clone());
+            if !own.iter().map(|capture| capture.0).eq(shared.iter().map(|capture| capture.0)) {
+                self.complain("alternative patterns bind different names");
+            }
+            shared.iter().zip(own).for_each(|(shared, own)| self.copy(shared.1, Operand::Slot(own.1)));
+            self.jump(matched);
+            self.place(next);
+        }
+        self.jump(failed);
+        self.place(matched);
+        captures.extend(first.unwrap_or_default());
+    }
+}

@@ -1,0 +1,67 @@
+//! The `sys` module. What few programs need of it is in `_model`, so that starting costs nothing.
+
+use crate::builtins::native::{Table, natives};
+use crate::heap::Gc;
+use crate::object::{Args, Class, Dict, Module, Tuple};
+use crate::runtime::{Exception, raise};
+use crate::value::Value;
+use crate::vm::{PyResult, Vm};
+
+const FUNCTIONS: Table = natives! {
+    "sys.exit" => exit,
+    "sys.exception" => |vm: &mut Vm| Ok(vm.handling),
+    "sys.exc_info" => |vm: &mut Vm| {
+        let info = vm.exception_info(vm.handling);
+        Ok(Tuple::new(&mut vm.heap, &info))
+    },
+    "sys.getrecursionlimit" => |vm: &mut Vm| Ok(vm.runtime.recursion_limit),
+    "sys.setrecursionlimit" => set_recursion_limit,
+    "sys.intern" => |vm: &mut Vm, text: &str| {
+        let name = vm.names.intern(text);
+        Ok(vm.name_string(name))
+    },
+    "sys.__getattr__" => |vm: &mut Vm, name: Value| vm.call_library("system_detail", &[name]),
+    "sys._namespace" => namespace,
+    "sys._refuse" => |vm: &mut Vm, feature: &str| -> PyResult { Err(vm.unsupported(feature)) },
+};
+
+pub(super) fn install(vm: &mut Vm) {
+    let sys = vm.runtime.sys;
+    vm.define_functions(sys, FUNCTIONS);
+    vm.define_functions(vm.builtins_module, natives! { "exit" => exit, "quit" => exit, });
+    for (name, value) in [("modules", vm.runtime.modules.into()), ("maxsize", vm.int(i64::MAX))] {
+        vm.define(sys, name, value);
+    }
+    crate::builtins::install_streams(vm, sys);
+}
+
+fn exit(vm: &mut Vm, args: Args<'_>) -> PyResult {
+    Err(vm.error_with(Exception::SystemExit, if args.positional == [Value::NONE] { &[] } else { args.positional }))
+}
+
+fn set_recursion_limit(vm: &mut Vm, limit: i64) -> PyResult<()> {
+    match i32::try_from(limit) {
+        Ok(1..) => vm.set_recursion_limit(limit as usize),
+        Ok(_) => return raise!(vm, ValueError, "recursion limit must be greater or equal than 1"),
+        Err(_) => return raise!(vm, OverflowError, "Python int too large to convert to C int"),
+    }
+    Ok(())
+}
+
+/// A copy of a module's globals or a class's own attributes; with a name, of that one only.
+fn namespace(vm: &mut Vm, owner: Value, only: Option<&str>) -> PyResult<Gc<Dict>> {
+    let namespace = owner
+        .cast::<Module>()
+        .map(|module| &module.get().globals)
+        .or(owner.cast::<Class>().map(|class| &class.get().attributes));
+    let Some(namespace) = namespace else { return raise!(vm, TypeError, "expected a module or a class") };
+    let entries: Vec<_> = match only {
+        Some(text) => {
+            vm.names.find(text).and_then(|name| Some((name, namespace.find(name)?.load()?))).into_iter().collect()
+        }
+        None => namespace.bound().collect(),
+    };
+    let dict = Dict::new(&mut vm.heap);
+    entries.into_iter().try_for_each(|(name, value)| vm.change_entry(dict, name, Some(value)).map(drop))?;
+    Ok(dict)
+}
