@@ -162,7 +162,7 @@ impl Watch {
 
     /// Records which runtimes were set up, and for those that named nothing, how to make them.
     pub fn explain(&self, recording: &mut Recording, notify: &mut dyn FnMut(&str)) {
-        for Enabled { runtime, setup, speculative } in &self.enabled {
+        for Enabled { runtime, setup, speculative, .. } in &self.enabled {
             let ran = self.processes.values().any(|process| process.is(runtime.name));
             if *speculative && ran {
                 notify(&setup.to_string());
