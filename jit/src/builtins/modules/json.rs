@@ -1,1 +1,353 @@
-pub const FUNCTIONS: crate::builtins::native::Table = &[];
+//! The work of the `json` module: reading and writing text, with CPython's output and messages.
+
+use std::fmt::Write;
+
+use crate::builtins::collection::{sequence, sort};
+use crate::builtins::native::{OrNone, Table, natives};
+use crate::builtins::number::{Number, parse};
+use crate::builtins::repr::write_repr;
+use crate::heap::Gc;
+use crate::object::{Args, Dict, Kind, List, Str};
+use crate::runtime::raise;
+use crate::value::Value;
+use crate::vm::{PyResult, Raised, Vm};
+
+pub const FUNCTIONS: Table = natives! {
+    "_native.read_json" => read,
+    "_native.write_json" => write,
+};
+
+const ESCAPES: [(char, char); 7] =
+    [('"', '"'), ('\\', '\\'), ('\n', 'n'), ('\r', 'r'), ('\t', 't'), ('\x08', 'b'), ('\x0c', 'f')];
+
+struct Reader {
+    document: Gc<Str>,
+    rest: &'static str,
+    /// Is given each object as a list of pairs.
+    pairs_hook: Option<Value>,
+    parse_float: Option<Value>,
+    parse_int: Option<Value>,
+}
+
+fn read(
+    vm: &mut Vm,
+    document: Gc<Str>,
+    pairs_hook: OrNone<Value>,
+    floats: OrNone<Value>,
+    ints: OrNone<Value>,
+) -> PyResult {
+    let mut reader =
+        Reader { document, rest: document.text(), pairs_hook: pairs_hook.0, parse_float: floats.0, parse_int: ints.0 };
+    let value = reader.value(vm)?;
+    if reader.peek().is_some() { Err(reader.error(vm, "Extra data", reader.rest)) } else { Ok(value) }
+}
+
+impl Reader {
+    #[cold]
+    fn error(&self, vm: &mut Vm, message: &str, at: &str) -> Raised {
+        let arguments =
+            [vm.string(message), self.document.value(), Value::size(self.document.chars() - at.chars().count())];
+        vm.library_error("json", "JSONDecodeError", &arguments)
+    }
+
+    /// Skips white space, and gives the byte after it.
+    #[inline]
+    fn peek(&mut self) -> Option<u8> {
+        self.rest =
+            &self.rest[self.rest.bytes().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r')).count()..];
+        self.rest.bytes().next()
+    }
+
+    #[inline]
+    fn take(&mut self, word: &str) -> bool {
+        self.rest.strip_prefix(word).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn value(&mut self, vm: &mut Vm) -> PyResult {
+        match self.peek() {
+            Some(b'"') => self.string(vm),
+            Some(b'[') => {
+                let list = List::new(&mut vm.heap, &[]);
+                self.members(vm, "]", "array", |reader, vm| reader.value(vm).map(|item| list.push(vm, item)))?;
+                Ok(list.value())
+            }
+            Some(b'{') => self.object(vm),
+            Some(b'n') if self.take("null") => Ok(Value::NONE),
+            Some(b't') if self.take("true") => Ok(Value::TRUE),
+            Some(b'f') if self.take("false") => Ok(Value::FALSE),
+            Some(b'N') if self.take("NaN") => Ok(vm.float(f64::NAN)),
+            Some(b'I') if self.take("Infinity") => Ok(vm.float(f64::INFINITY)),
+            Some(b'-') if self.take("-Infinity") => Ok(vm.float(f64::NEG_INFINITY)),
+            _ => self.number(vm),
+        }
+    }
+
+    /// Reads from an opening bracket to its partner.
+    fn members(
+        &mut self,
+        vm: &mut Vm,
+        closing: &str,
+        what: &str,
+        mut member: impl FnMut(&mut Self, &mut Vm) -> PyResult<()>,
+    ) -> PyResult<()> {
+        vm.check_stack()?;
+        self.rest = &self.rest[1..];
+        self.peek();
+        while !self.take(closing) {
+            member(self, vm)?;
+            self.peek();
+            let comma = self.rest;
+            if !self.rest.starts_with(closing) && !self.take(",") {
+                return Err(self.error(vm, "Expecting ',' delimiter", self.rest));
+            }
+            if self.peek() == closing.bytes().next() && comma.starts_with(',') {
+                return Err(self.error(vm, &format!("Illegal trailing comma before end of {what}"), comma));
+            }
+        }
+        Ok(())
+    }
+
+    fn object(&mut self, vm: &mut Vm) -> PyResult {
+        let (dict, hook) = (Dict::new(&mut vm.heap), self.pairs_hook.map(|hook| (hook, List::new(&mut vm.heap, &[]))));
+        self.members(vm, "}", "object", |reader, vm| {
+            if reader.peek() != Some(b'"') {
+                return Err(reader.error(vm, "Expecting property name enclosed in double quotes", reader.rest));
+            }
+            let key = reader.string(vm)?;
+            if reader.peek().is_none() || !reader.take(":") {
+                return Err(reader.error(vm, "Expecting ':' delimiter", reader.rest));
+            }
+            let value = reader.value(vm)?;
+            let Some((_, pairs)) = hook else { return dict.insert(vm, key, value) };
+            let pair = crate::object::Tuple::new(&mut vm.heap, &[key, value]);
+            pairs.push(vm, pair.value());
+            Ok(())
+        })?;
+        hook.map_or(Ok(dict.value()), |(hook, pairs)| vm.call(hook, Args::new(&[pairs.value()])))
+    }
+
+    fn number(&mut self, vm: &mut Vm) -> PyResult {
+        let bytes = self.rest.as_bytes();
+        let digits = |from: usize| {
+            Some(from + bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count()).filter(|&end| end > from)
+        };
+        let is_at = |offset: usize, letters: &[u8]| bytes.get(offset).is_some_and(|byte| letters.contains(byte));
+        let start = usize::from(is_at(0, b"-"));
+        let whole = if is_at(start, b"0") { Some(start + 1) } else { digits(start) };
+        let whole = whole.ok_or_else(|| self.error(vm, "Expecting value", self.rest))?;
+        let end = if is_at(whole, b".") { digits(whole + 1).unwrap_or(whole) } else { whole };
+        let end =
+            if is_at(end, b"eE") { digits(end + 1 + usize::from(is_at(end + 1, b"+-"))).unwrap_or(end) } else { end };
+        let text;
+        (text, self.rest) = self.rest.split_at(end);
+        match if end == whole { self.parse_int } else { self.parse_float } {
+            None if end > whole => Ok(vm.float(text.parse().unwrap_or_default())),
+            None if end < 19 => Ok(vm.int(text.parse().unwrap_or_default())),
+            hook => {
+                let text = vm.string(text);
+                match hook {
+                    Some(hook) => vm.call(hook, Args::new(&[text])),
+                    None => parse::convert_to_int(vm, text),
+                }
+            }
+        }
+    }
+
+    fn string(&mut self, vm: &mut Vm) -> PyResult {
+        let (opening, mut unescaped) = (self.rest, String::new());
+        self.rest = &opening[1..];
+        loop {
+            let end = self.rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20));
+            let Some(end) = end.filter(|&end| &self.rest[end..] != "\\") else {
+                return Err(self.error(vm, "Unterminated string starting at", opening));
+            };
+            let plain;
+            (plain, self.rest) = self.rest.split_at(end);
+            if self.take("\"") {
+                return Ok(if unescaped.is_empty() { vm.string(plain) } else { vm.string(&(unescaped + plain)) });
+            }
+            unescaped.push_str(plain);
+            unescaped.push(self.escape(vm)?);
+        }
+    }
+
+    fn escape(&mut self, vm: &mut Vm) -> PyResult<char> {
+        let start = self.rest;
+        if start.starts_with("\\u") {
+            let first = self.code_unit(vm)?;
+            let paired = (0xd800..0xdc00).contains(&first) && self.rest.starts_with("\\u");
+            let second = if paired { Some(self.code_unit(vm)?) } else { None };
+            let letter = char::decode_utf16([first].into_iter().chain(second)).next().and_then(Result::ok);
+            return letter.ok_or_else(|| vm.unsupported("surrogate characters"));
+        }
+        if !self.take("\\") {
+            return Err(self.error(vm, "Invalid control character at", start));
+        }
+        let known = ESCAPES.iter().chain(&[('/', '/')]).find(|(_, name)| self.rest.starts_with(*name));
+        let &(letter, _) = known.ok_or_else(|| self.error(vm, "Invalid \\escape", start))?;
+        self.rest = &self.rest[1..];
+        Ok(letter)
+    }
+
+    fn code_unit(&mut self, vm: &mut Vm) -> PyResult<u16> {
+        let digits = self.rest.get(2..6).filter(|digits| !digits.starts_with('+'));
+        let unit = digits.and_then(|digits| u16::from_str_radix(digits, 16).ok());
+        let unit = unit.ok_or_else(|| self.error(vm, "Invalid \\uXXXX escape", &self.rest[1..]))?;
+        self.rest = &self.rest[6..];
+        Ok(unit)
+    }
+}
+
+struct Writer {
+    indent: Option<&'static str>,
+    item_separator: &'static str,
+    key_separator: &'static str,
+    sort_keys: bool,
+    ensure_ascii: bool,
+    /// Gives something that can be written in place of any other object.
+    default: Value,
+    depth: usize,
+    /// The objects being written, to find cycles.
+    open: Gc<List>,
+}
+
+/// `encoder` is a `json.JSONEncoder`.
+fn write(vm: &mut Vm, encoder: Value, value: Value) -> PyResult<Gc<Str>> {
+    fn option<T: crate::builtins::native::Parameter>(vm: &mut Vm, encoder: Value, name: &str) -> PyResult<T> {
+        let name = vm.names.intern(name);
+        vm.get_attribute(encoder, name).and_then(|value| T::convert(vm, value))
+    }
+    let mut writer = Writer {
+        indent: option::<OrNone<_>>(vm, encoder, "_indent")?.0,
+        item_separator: option(vm, encoder, "item_separator")?,
+        key_separator: option(vm, encoder, "key_separator")?,
+        sort_keys: option(vm, encoder, "sort_keys")?,
+        ensure_ascii: option(vm, encoder, "ensure_ascii")?,
+        default: option(vm, encoder, "default")?,
+        depth: 0,
+        open: List::new(&mut vm.heap, &[]),
+    };
+    vm.build_string(|vm, out| writer.value(vm, out, value))
+}
+
+/// Writes a number, a bool or `None`, or gives `false` for anything else.
+fn write_scalar(vm: &mut Vm, out: &mut String, value: Value) -> PyResult<bool> {
+    match (value, Number::of(value)) {
+        (Value::NONE, _) => out.push_str("null"),
+        (Value::TRUE, _) => out.push_str("true"),
+        (Value::FALSE, _) => out.push_str("false"),
+        (_, Some(Number::Float(float))) if float.is_nan() => out.push_str("NaN"),
+        (_, Some(Number::Float(float))) if float.is_infinite() => {
+            out.push_str(if float < 0.0 { "-Infinity" } else { "Infinity" })
+        }
+        (_, Some(_)) => write_repr(vm, out, value)?,
+        (_, None) => return Ok(false),
+    }
+    Ok(true)
+}
+
+impl Writer {
+    fn value(&mut self, vm: &mut Vm, out: &mut String, original: Value) -> PyResult<()> {
+        let value = vm.payload(original);
+        if let Some(text) = value.as_str() {
+            self.string(out, text);
+        } else if !write_scalar(vm, out, value)? {
+            if self.open.items().contains(&original) {
+                return raise!(vm, ValueError, "Circular reference detected");
+            }
+            vm.check_stack()?;
+            self.open.push(vm, original);
+            match value.kind() {
+                Some(Kind::List | Kind::Tuple) => self.members(vm, out, ['[', ']'], value, Self::value)?,
+                Some(Kind::Dict) => self.object(vm, out, original)?,
+                _ => vm.call(self.default, Args::new(&[original])).and_then(|instead| self.value(vm, out, instead))?,
+            }
+            self.open.rearrange().pop();
+        }
+        vm.check_text_size(out.len())
+    }
+
+    fn object(&mut self, vm: &mut Vm, out: &mut String, dict: Value) -> PyResult<()> {
+        let mut items = match dict.cast() {
+            Some(dict) => vm.heap.alloc::<crate::object::DictItems>(crate::object::View(dict)).value(),
+            None => {
+                let name = vm.names.intern("items");
+                vm.call_method(dict, name, &[])?
+            }
+        };
+        if self.sort_keys {
+            items = sort::sorted(vm, items, OrNone(None), None)?.value();
+        }
+        self.members(vm, out, ['{', '}'], items, |writer, vm, out, item| {
+            let Some(&[key, value]) = sequence::values(item) else {
+                return raise!(vm, ValueError, "items must return 2-tuples");
+            };
+            match vm.payload(key).as_str() {
+                Some(text) => writer.string(out, text),
+                None => {
+                    out.push('"');
+                    if !write_scalar(vm, out, vm.payload(key))? {
+                        return raise!(
+                            vm,
+                            TypeError,
+                            "keys must be str, int, float, bool or None, not {}",
+                            vm.class_name(key)
+                        );
+                    }
+                    out.push('"');
+                }
+            }
+            out.push_str(writer.key_separator);
+            writer.value(vm, out, value)
+        })
+    }
+
+    fn members(
+        &mut self,
+        vm: &mut Vm,
+        out: &mut String,
+        [opening, closing]: [char; 2],
+        items: Value,
+        member: fn(&mut Self, &mut Vm, &mut String, Value) -> PyResult<()>,
+    ) -> PyResult<()> {
+        let mut empty = true;
+        out.push(opening);
+        self.depth += 1;
+        vm.for_each(items, |vm, item| {
+            if !std::mem::take(&mut empty) {
+                out.push_str(self.item_separator);
+            }
+            self.new_line(out);
+            member(self, vm, out, item)
+        })?;
+        self.depth -= 1;
+        if !empty {
+            self.new_line(out);
+        }
+        out.push(closing);
+        Ok(())
+    }
+
+    fn new_line(&self, out: &mut String) {
+        if let Some(indent) = self.indent {
+            out.push('\n');
+            out.extend(std::iter::repeat_n(indent, self.depth));
+        }
+    }
+
+    fn string(&self, out: &mut String, mut rest: &str) {
+        let needs_escape = |byte| matches!(byte, b'"' | b'\\' | ..0x20) || (byte >= 0x7f && self.ensure_ascii);
+        out.push('"');
+        while let Some(at) = rest.bytes().position(needs_escape) {
+            out.push_str(&rest[..at]);
+            let mut letters = rest[at..].chars();
+            let letter = letters.next().unwrap_or_default();
+            match ESCAPES.iter().find(|(escaped, _)| *escaped == letter) {
+                Some(&(_, name)) => out.extend(['\\', name]),
+                None => letter.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}")),
+            }
+            rest = letters.as_str();
+        }
+        out.extend([rest, "\""]);
+    }
+}

@@ -33,7 +33,7 @@ pub fn native_module(name: &str) -> Option<fn(&mut Vm, Gc<Module>)> {
         "array" => array::install,
         "math" => math::install,
         "time" => |vm, module| vm.define_functions(module, system::TIME_FUNCTIONS),
-        // What the modules written in Python build on. `jit/lib/_native.pyi` describes it.
+        // What the modules written in Python build on. `jit/stubs/_native.pyi` describes it.
         "_native" => |vm, module| {
             for table in [json::FUNCTIONS, packing::FUNCTIONS, random::FUNCTIONS, system::FUNCTIONS] {
                 vm.define_functions(module, table);

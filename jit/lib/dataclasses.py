@@ -1,0 +1,212 @@
+"""Classes whose methods follow from their annotated fields."""
+
+from __future__ import annotations
+
+from _native import unsupported as _unsupported
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MISSING: Any = object()
+
+
+class FrozenInstanceError(AttributeError):
+    pass
+
+
+class Field:
+    def __init__(
+        self,
+        *,
+        default: Any = MISSING,
+        default_factory: Any = MISSING,
+        init: bool = True,
+        repr: bool = True,
+        compare: bool = True,
+        kw_only: Any = MISSING,
+        metadata: Any = None,
+    ) -> None:
+        if default is not MISSING and default_factory is not MISSING:
+            raise ValueError("cannot specify both default and default_factory")
+        self.name, self.default, self.default_factory = "", default, default_factory
+        self.init, self.repr, self.compare, self.kw_only, self.metadata = init, repr, compare, kw_only, metadata or {}
+
+    @property
+    def type(self) -> Any:
+        _unsupported("the type of a dataclass's field")
+
+    def _has_default(self) -> bool:
+        return self.default is not MISSING or self.default_factory is not MISSING
+
+
+field = Field
+
+
+def _collect_fields(cls: Any, kw_only: bool) -> dict[str, Field]:
+    found: dict[str, Field] = {}
+    for base in reversed(cls.__mro__[1:]):
+        found.update(getattr(base, "__dataclass_fields__", {}))
+    for name, annotation in cls.__dict__.get("__annotated__", ()):
+        marker = annotation.strip("'\"").partition("[")[0].rpartition(".")[2]
+        if marker in ("InitVar", "KW_ONLY"):
+            _unsupported(f"dataclasses.{marker}")
+        if marker == "ClassVar":
+            continue
+        default = getattr(cls, name, MISSING)
+        found[name] = item = default if isinstance(default, Field) else Field(default=default)
+        item.name, item.kw_only = name, kw_only if item.kw_only is MISSING else item.kw_only
+        if type(item.default).__hash__ is None:
+            raise ValueError(
+                f"mutable default {type(item.default)} for field {name} is not allowed: use default_factory"
+            )
+        if item is default:
+            delattr(cls, name) if item.default is MISSING else setattr(cls, name, item.default)
+    return found
+
+
+def _initialiser(cls: Any, items: list[Field], frozen: bool) -> Any:
+    positional = [item for item in items if item.init and not item.kw_only]
+    for before, item in zip(positional, positional[1:]):
+        if before._has_default() and not item._has_default():
+            raise TypeError(f"non-default argument {item.name!r} follows default argument {before.name!r}")
+    store: Any = object.__setattr__ if frozen else setattr
+    has_post_init, most = hasattr(cls, "__post_init__"), len(positional)
+    cls.__match_args__ = tuple([item.name for item in positional])
+
+    def __init__(self: Any, /, *values: Any, **named: Any) -> None:
+        taken = 0
+        for item in items:
+            if taken < len(values) and taken < most and item is positional[taken]:
+                store(self, item.name, values[taken])
+                taken += 1
+            elif item.init and item.name in named:
+                store(self, item.name, named.pop(item.name))
+            elif item.default is not MISSING:
+                store(self, item.name, item.default)
+            elif item.default_factory is not MISSING:
+                store(self, item.name, item.default_factory())
+            elif item.init:
+                raise TypeError(f"{cls.__qualname__}.__init__() missing 1 required positional argument: {item.name!r}")
+        if named or len(values) > most:
+            raise TypeError(f"{cls.__qualname__}.__init__() got an unexpected or repeated argument")
+        if has_post_init:
+            self.__post_init__()
+
+    return __init__
+
+
+def _representer(items: list[Field]) -> Any:
+    being_shown: set[int] = set()
+
+    def __repr__(self: Any) -> str:
+        if id(self) in being_shown:
+            return "..."
+        being_shown.add(id(self))
+        try:
+            parts = [f"{item.name}={getattr(self, item.name)!r}" for item in items if item.repr]
+        finally:
+            being_shown.remove(id(self))
+        return f"{type(self).__qualname__}({', '.join(parts)})"
+
+    return __repr__
+
+
+def _freeze(cls: Any) -> None:
+    def guard(method: str, verb: str) -> None:
+        def guarded(self: Any, name: str, *value: Any) -> None:
+            if type(self) is cls or name in cls.__dataclass_fields__:
+                raise FrozenInstanceError(f"cannot {verb} field {name!r}")
+            getattr(super(cls, self), method)(name, *value)
+
+        setattr(cls, method, guarded)
+
+    guard("__setattr__", "assign to")
+    guard("__delattr__", "delete")
+
+
+def dataclass(
+    cls: Any = None,
+    /,
+    *,
+    init: bool = True,
+    repr: bool = True,
+    eq: bool = True,
+    order: bool = False,
+    unsafe_hash: bool = False,
+    frozen: bool = False,
+    kw_only: bool = False,
+    slots: bool = False,
+) -> Any:
+    def decorate(cls: Any) -> Any:
+        def key(self: Any) -> tuple[Any, ...]:
+            return tuple([getattr(self, name) for name in compared])
+
+        def comparison(compare: Any) -> Any:
+            return lambda self, other: compare(key(self), key(other)) if type(other) is type(self) else NotImplemented
+
+        cls.__dataclass_fields__ = _collect_fields(cls, kw_only)
+        items = list(fields(cls))
+        compared = [item.name for item in items if item.compare]
+        methods: dict[str, Any] = {"__replace__": replace}
+        if init:
+            methods["__init__"] = _initialiser(cls, items, frozen)
+        if repr:
+            methods["__repr__"] = _representer(items)
+        for name in ["__eq__"] * eq + ["__lt__", "__le__", "__gt__", "__ge__"] * order:
+            methods[name] = comparison(getattr(tuple, name))
+        if (eq or unsafe_hash) and cls.__dict__.get("__hash__") is None:
+            cls.__hash__ = (lambda self: hash(key(self))) if frozen or unsafe_hash else None
+        for name, method in methods.items():
+            if name not in cls.__dict__:
+                setattr(cls, name, method)
+        if slots:
+            names = tuple([item.name for item in items])
+            kept = {
+                name: value for name, value in cls.__dict__.items() if name not in (*names, "__dict__", "__weakref__")
+            }
+            cls = type(cls)(cls.__name__, cls.__bases__, kept | {"__slots__": names, "__qualname__": cls.__qualname__})
+        if frozen:
+            _freeze(cls)
+        return cls
+
+    return decorate if cls is None else decorate(cls)
+
+
+def is_dataclass(obj: Any) -> bool:
+    return hasattr(obj if isinstance(obj, type) else type(obj), "__dataclass_fields__")
+
+
+def fields(class_or_instance: Any) -> tuple[Field, ...]:
+    if not is_dataclass(class_or_instance):
+        raise TypeError("must be called with a dataclass type or instance")
+    return tuple(class_or_instance.__dataclass_fields__.values())
+
+
+def replace(obj: Any, /, **changes: Any) -> Any:
+    return type(obj)(**{item.name: getattr(obj, item.name) for item in fields(obj) if item.init} | changes)
+
+
+def _unpacked(value: Any, make: Any) -> Any:
+    """A deep copy, in which `make` turns each dataclass's names and values into something else."""
+    from copy import deepcopy
+
+    if is_dataclass(type(value)):
+        return make([(item.name, _unpacked(getattr(value, item.name), make)) for item in fields(value)])
+    if isinstance(value, (list, tuple)):
+        return getattr(value, "_make", type(value))([_unpacked(item, make) for item in value])
+    if isinstance(value, dict):
+        items = {_unpacked(key, make): _unpacked(item, make) for key, item in value.items()}
+        cls: Any = type(value)
+        return cls(value.default_factory, items) if hasattr(value, "default_factory") else cls(items)
+    return deepcopy(value)
+
+
+def asdict(obj: Any, *, dict_factory: Any = dict) -> Any:
+    fields(obj)
+    return _unpacked(obj, dict_factory)
+
+
+def astuple(obj: Any) -> Any:
+    fields(obj)
+    return _unpacked(obj, lambda items: tuple([value for _, value in items]))
