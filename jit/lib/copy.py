@@ -74,7 +74,7 @@ def replace(obj: Any, /, **changes: Any) -> Any:
 
 def _rebuild(x: Any, copied: Any, memo: dict[int, Any]) -> Any:
     """A new instance of the same class, holding what `copied` makes of each part."""
-    cls = type(x)
+    cls: Any = type(x)
     hooks = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__getnewargs__")
     written = [base for base in cls.__mro__ if base.__module__ != "builtins"]
     if not (written or cls is object or isinstance(x, BaseException)):

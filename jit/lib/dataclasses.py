@@ -72,7 +72,6 @@ def _initialiser(cls: Any, items: list[Field], frozen: bool) -> Any:
             raise TypeError(f"non-default argument {item.name!r} follows default argument {before.name!r}")
     store: Any = object.__setattr__ if frozen else setattr
     has_post_init, most = hasattr(cls, "__post_init__"), len(positional)
-    cls.__match_args__ = tuple([item.name for item in positional])
 
     def __init__(self: Any, /, *values: Any, **named: Any) -> None:
         taken = 0
@@ -149,6 +148,7 @@ def dataclass(
         items = list(fields(cls))
         compared = [item.name for item in items if item.compare]
         methods: dict[str, Any] = {"__replace__": replace}
+        methods["__match_args__"] = tuple([item.name for item in items if item.init and not item.kw_only])
         if init:
             methods["__init__"] = _initialiser(cls, items, frozen)
         if repr:

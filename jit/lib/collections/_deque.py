@@ -164,7 +164,7 @@ class deque:
     def __le__(self, other: Any) -> Any:
         return self._items() <= other._items() if isinstance(other, deque) else NotImplemented
 
-    def __iadd__(self, other: Iterable[Any]) -> Any:
+    def __iadd__(self, other: Any) -> Any:
         self.extend(other)
         return self
 

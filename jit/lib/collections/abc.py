@@ -13,9 +13,11 @@ if TYPE_CHECKING:
 _ABSENT: Any = object()
 
 
-@_abstractmethod
-def _abstract(self: Any, *args: Any) -> Any:
+def _not_implemented(self: Any, *args: Any) -> Any:
     raise NotImplementedError
+
+
+_abstract: Any = _abstractmethod(_not_implemented)
 
 
 class _Interface(_ABCMeta):
@@ -66,14 +68,14 @@ class Iterator(Iterable):
     _methods = "iter next"
     __next__ = _abstract
 
-    def __iter__(self, *_: Any) -> Any:
+    def __iter__(self) -> Any:
         return self
 
 
 class Generator(Iterator):
     send = throw = _abstract
 
-    def __next__(self, *_: Any) -> Any:
+    def __next__(self) -> Any:
         return self.send(None)
 
 
@@ -89,7 +91,7 @@ class Collection(Sized, Iterable, Container):
 class Sequence(Reversible, Collection):
     __getitem__ = _abstract
 
-    def __iter__(self, *_: Any) -> Any:
+    def __iter__(self) -> Any:
         index = 0
         while True:
             try:
@@ -99,11 +101,11 @@ class Sequence(Reversible, Collection):
             yield item
             index += 1
 
-    def __reversed__(self, *_: Any) -> Any:
+    def __reversed__(self) -> Any:
         return (self[index] for index in reversed(range(len(self))))
 
-    def __contains__(self, *wanted: Any) -> bool:
-        return any(item in wanted for item in self)
+    def __contains__(self, wanted: Any) -> bool:
+        return any(item is wanted or item == wanted for item in self)
 
     def index(self, value: Any, *bounds: int) -> int:
         return list(self).index(value, *bounds)
@@ -148,14 +150,14 @@ class _View(Collection):
     def __init__(self, name: str, mapping: Any, item_for: Any) -> None:
         self._name, self._mapping, self._item_for = name, mapping, item_for
 
-    def __len__(self, *_: Any) -> int:
+    def __len__(self) -> int:
         return len(self._mapping)
 
-    def __iter__(self, *_: Any) -> Any:
+    def __iter__(self) -> Any:
         return map(self._item_for, self._mapping)
 
-    def __contains__(self, *wanted: Any) -> bool:
-        return any(item in wanted for item in self)
+    def __contains__(self, wanted: Any) -> bool:
+        return any(item is wanted or item == wanted for item in self)
 
     def __repr__(self) -> str:
         return f"{self._name}({self._mapping!r})"
@@ -170,8 +172,8 @@ class Mapping(Collection):
         except KeyError:
             return default
 
-    def __contains__(self, *key: Any) -> bool:
-        return Mapping.get(self, key[0], _ABSENT) is not _ABSENT
+    def __contains__(self, key: Any) -> bool:
+        return Mapping.get(self, key, _ABSENT) is not _ABSENT
 
     def keys(self) -> Any:
         return _View("KeysView", self, lambda key: key)
@@ -237,4 +239,4 @@ for _interface, _classes in (
     (MutableSet, [set]),
 ):
     for _class in _classes:
-        _interface.register(_class)
+        _interface.register(_class)  # type: ignore[arg-type]
