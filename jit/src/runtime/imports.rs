@@ -19,15 +19,16 @@ use crate::vm::{PyResult, Raised, Vm};
 pub(super) const LIBRARY: &str = "<library>";
 
 /// The public top-level modules of CPython 3.14 on Linux.
-const CPYTHON_MODULES: &str = include_str!("lib/cpython-modules.txt");
+const CPYTHON_MODULES: &str = include_str!("../../lib/cpython-modules.txt");
 
 /// The modules that belong to the object model; `builtins` has the others.
 fn embedded(name: &str) -> Option<(&'static str, bool)> {
     let source = match name {
-        "abc" => include_str!("lib/abc.py"),
-        "enum" => include_str!("lib/enum.py"),
-        "_model" => include_str!("lib/_model.py"),
-        "_patterns" => include_str!("lib/_patterns.py"),
+        "abc" => include_str!("../../lib/abc.py"),
+        "enum" => include_str!("../../lib/enum.py"),
+        "types" => include_str!("../../lib/types.py"),
+        "_model" => include_str!("../../lib/_model.py"),
+        "_patterns" => include_str!("../../lib/_patterns.py"),
         _ => return builtins::source(name),
     };
     Some((source, false))

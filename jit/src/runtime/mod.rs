@@ -26,6 +26,7 @@ use rustc_hash::FxHashMap;
 
 pub use classes::{Classes, Exception};
 pub use imports::read_source;
+pub use model::NATIVE_FUNCTIONS;
 
 use crate::compiler::Compiler;
 use crate::heap::{Gc, Heap};

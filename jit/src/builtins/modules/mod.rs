@@ -38,6 +38,7 @@ pub fn native_module(name: &str) -> Option<fn(&mut Vm, Gc<Module>)> {
             for table in [json::FUNCTIONS, packing::FUNCTIONS, random::FUNCTIONS, system::FUNCTIONS] {
                 vm.define_functions(module, table);
             }
+            vm.define_functions(module, crate::runtime::NATIVE_FUNCTIONS);
         },
         _ => return None,
     })

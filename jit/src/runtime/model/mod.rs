@@ -10,6 +10,7 @@ mod type_;
 mod wrappers;
 
 pub(super) use object::new_builtin;
+pub use sys::NATIVE_FUNCTIONS;
 
 use super::raise;
 use crate::object::Args;
@@ -49,7 +50,7 @@ pub(super) fn is_missing(owner: &str, attribute: &str) -> bool {
              UnicodeTranslateError ImportWarning PendingDeprecationWarning ResourceWarning SyntaxWarning \
              __build_class__ __builtins__ __loader__ __spec__ aiter anext breakpoint compile eval exec help"
         }
-        "abc" | "enum" | "sys" => return !attribute.starts_with("__"),
+        "abc" | "enum" | "sys" | "types" => return !attribute.starts_with("__"),
         _ => "",
     };
     missing.split_whitespace().any(|name| name == attribute)

@@ -1,6 +1,6 @@
 //! The `sys` module. What few programs need of it is in `_model`, so that starting costs nothing.
 
-use crate::builtins::native::{Table, natives};
+use crate::builtins::native::{OrNone, Table, natives};
 use crate::heap::Gc;
 use crate::object::{Args, Class, Dict, Module, Tuple};
 use crate::runtime::{Exception, raise};
@@ -21,9 +21,10 @@ const FUNCTIONS: Table = natives! {
         Ok(vm.name_string(name))
     },
     "sys.__getattr__" => |vm: &mut Vm, name: Value| vm.call_library("system_detail", &[name]),
-    "sys._namespace" => namespace,
-    "sys._refuse" => |vm: &mut Vm, feature: &str| -> PyResult { Err(vm.unsupported(feature)) },
 };
+
+/// Part of the module `_native`.
+pub const NATIVE_FUNCTIONS: Table = natives! { "namespace" => namespace, };
 
 pub(super) fn install(vm: &mut Vm) {
     let sys = vm.runtime.sys;
@@ -49,13 +50,13 @@ fn set_recursion_limit(vm: &mut Vm, limit: i64) -> PyResult<()> {
 }
 
 /// A copy of a module's globals or a class's own attributes; with a name, of that one only.
-fn namespace(vm: &mut Vm, owner: Value, only: Option<&str>) -> PyResult<Gc<Dict>> {
+fn namespace(vm: &mut Vm, owner: Value, only: OrNone<&str>) -> PyResult<Gc<Dict>> {
     let namespace = owner
         .cast::<Module>()
         .map(|module| &module.get().globals)
         .or(owner.cast::<Class>().map(|class| &class.get().attributes));
     let Some(namespace) = namespace else { return raise!(vm, TypeError, "expected a module or a class") };
-    let entries: Vec<_> = match only {
+    let entries: Vec<_> = match only.0 {
         Some(text) => {
             vm.names.find(text).and_then(|name| Some((name, namespace.find(name)?.load()?))).into_iter().collect()
         }
