@@ -22,6 +22,9 @@ use std::rc::Weak;
 
 pub use classes::{install, special_methods};
 pub use collection::items::{delete_item, get_item, set_item};
+pub use collection::items::missing_key;
+pub use collection::sequence::concatenate;
+pub use collection::slice::Span;
 pub use file::install_streams;
 pub use functions::Total;
 pub use iterators::{is_iterator, iterate, next};

@@ -3,10 +3,11 @@
 //! A helper gets the VM, three words in RSI, RDX and RCX, and the address of the words at the caller's stack pointer.
 #![allow(unsafe_code)]
 
-use crate::builtins;
-use crate::bytecode::{BinaryOp, Code, Instruction};
+use crate::builtins::{self, Span};
+use crate::name::Name;
+use crate::bytecode::{BinaryOp, Code, CompareOp, Instruction};
 use crate::heap::Gc;
-use crate::object::{Args, Builtin};
+use crate::object::{AnySet, Args, Dict, List, NativeFunction, Set};
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
@@ -36,6 +37,7 @@ macro_rules! helpers {
             pub fn address(self) -> usize {
                 match self {
                     $(Self::$name => {
+                        #[allow(improper_ctypes_definitions, reason = "a Rust function's address is passed through")]
                         extern "C" fn helper($vm: &mut Vm, $a: $A, $b: $B, $c: $C, $pushed: Pushed) -> u64 {
                             $vm.safepoint();
                             let result: PyResult = $body;
@@ -54,8 +56,8 @@ helpers! {
     Execute(vm, instruction: &Instruction, _: usize, _: usize, inputs) {
         vm.execute(&instruction.op, inputs.first(instruction.inputs.len()))
     }
-    CallBuiltin(vm, builtin: Gc<Builtin>, count: usize, _: usize, arguments) {
-        (builtin.function)(vm, Args::new(arguments.first(count)))
+    CallBuiltin(vm, function: NativeFunction, count: usize, _: usize, arguments) {
+        function(vm, Args::new(arguments.first(count)))
     }
     StartGenerator(vm, code: Gc<Code>, count: usize, _: usize, arguments) {
         Ok(vm.start_generator(code, arguments.first(count)))
@@ -66,9 +68,47 @@ helpers! {
     SetItem(vm, container: Value, key: Value, value: Value, _) {
         vm.set_item(container, key, value).map(|()| Value::NONE)
     }
-    /// Of two strs.
+    /// The slice's parts are small ints or `None`, and its step is not zero.
+    SliceList(vm, list: Gc<List>, _: usize, _: usize, parts) {
+        let items = Span::of_small(parts.first(3), list.items().len()).select(&mut vm.heap, list.items(), 1);
+        Ok(list.derive(&mut vm.heap, items).into())
+    }
+    /// The same, for a list whose shape covers the new items.
+    SetListSlice(vm, list: Gc<List>, new: Gc<List>, _: usize, parts) {
+        let new = if new == list { vm.collect(new.into()).map_or(new, |copy| copy) } else { new };
+        let items = list.admit(vm, &[]);
+        Span::of_small(parts.first(3), items.len()).assign(vm, items, 1, new.items()).map(|()| Value::NONE)
+    }
+    DictItem(vm, dict: Gc<Dict>, key: Value, _: usize, _) {
+        dict.lookup(vm, key).and_then(|found| found.ok_or_else(|| builtins::missing_key(vm, key)))
+    }
+    DictGet(vm, dict: Gc<Dict>, key: Value, default: Value, _) {
+        dict.lookup(vm, key).map(|found| found.unwrap_or(default))
+    }
+    SetDictItem(vm, dict: Gc<Dict>, key: Value, value: Value, _) {
+        dict.insert(vm, key, value).map(|()| Value::NONE)
+    }
+    SetAdd(vm, set: Gc<Set>, item: Value, _: usize, _) {
+        AnySet::Mutable(set).insert(vm, item).map(|()| Value::NONE)
+    }
+    Contains(vm, item: Value, container: Value, negated: bool, _) {
+        vm.contains(container, item).map(|found| Value::bool(found != negated))
+    }
+    Binary(vm, left: Value, right: Value, op: BinaryOp, _) {
+        vm.binary(op, left, right)
+    }
+    InPlace(vm, left: Value, right: Value, op: BinaryOp, _) {
+        vm.in_place(op, left, right)
+    }
+    Compare(vm, left: Value, right: Value, op: CompareOp, _) {
+        vm.compare(op, left, right)
+    }
+    GetAttribute(vm, object: Value, name: Name, _: usize, _) {
+        vm.get_attribute(object, name)
+    }
+    /// Of two strs, two lists or two tuples.
     Concatenate(vm, left: Value, right: Value, _: usize, _) {
-        builtins::binary(vm, BinaryOp::Add, left, right).map(Option::unwrap_or_default)
+        builtins::concatenate(vm, left, right).map(Option::unwrap_or_default)
     }
     Truth(vm, value: Value, _: usize, _: usize, _) {
         vm.truth(value).map(Value::bool)

@@ -151,7 +151,7 @@ impl Space {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&mut self, bytes: usize) -> NonNull<u8> {
         let Some(class) = SizeClass::of(bytes) else { return self.allocate_large(bytes) };
         let index = usize::from(class.0) % CELL_SIZES.len();

@@ -51,10 +51,20 @@ impl<T: Copy> GcVec<T> {
         vec
     }
 
-    pub fn filled(heap: &mut Heap, len: usize, item: T) -> Self {
+    #[inline]
+    pub fn from_fn(heap: &mut Heap, len: usize, mut item: impl FnMut(usize) -> T) -> Self {
         let mut vec = Self::with_capacity(heap, len);
-        vec.resize(heap, len, item);
+        for index in 0..len {
+            // SAFETY: there is room for `len` items.
+            unsafe { vec.items.add(index).write(item(index)) };
+        }
+        vec.tagged_len = len * 2;
         vec
+    }
+
+    #[inline]
+    pub fn filled(heap: &mut Heap, len: usize, item: T) -> Self {
+        Self::from_fn(heap, len, |_| item)
     }
 
     #[inline]
@@ -107,6 +117,13 @@ impl<T: Copy> GcVec<T> {
     /// Replaces a range with other items, which must not be this vector's own.
     #[inline]
     pub fn splice(&mut self, heap: &mut Heap, range: Range<usize>, items: &[T]) {
+        if range.len() == items.len() {
+            return self[range].copy_from_slice(items);
+        }
+        self.splice_resizing(heap, range, items);
+    }
+
+    fn splice_resizing(&mut self, heap: &mut Heap, range: Range<usize>, items: &[T]) {
         let (old_len, end) = (self.len(), range.start + items.len());
         let new_len = old_len - range.len() + items.len();
         if new_len > old_len {

@@ -59,16 +59,7 @@ impl Bounds {
 
     #[inline]
     pub fn span(self, length: usize) -> Span {
-        let (length, step) = (length as i64, self.step.clamped());
-        let (first, last) = if step > 0 { (0, length) } else { (length - 1, -1) };
-        let place = |int: Int| match int.clamped() {
-            index @ ..0 => (index + length).max(first.min(last)),
-            index => index.min(first.max(last)),
-        };
-        let (start, stop) = (self.start.map_or(first, place), self.stop.map_or(last, place));
-        let distance = if step > 0 { stop - start } else { start - stop }.max(0).unsigned_abs();
-        let count = if step.abs() == 1 { distance } else { distance.div_ceil(step.unsigned_abs()) };
-        Span { start: start.max(0) as usize, step: step as isize, count: count as usize }
+        Span::new(self.start.map(Int::clamped), self.stop.map(Int::clamped), self.step.clamped(), length)
     }
 
     /// The start, stop and step for a length of any size.
@@ -100,6 +91,23 @@ pub struct Span {
 }
 
 impl Span {
+    #[inline(always)]
+    fn new(start: Option<i64>, stop: Option<i64>, step: i64, length: usize) -> Self {
+        let length = length as i64;
+        let (first, last) = if step > 0 { (0, length) } else { (length - 1, -1) };
+        let place = |index: i64| if index < 0 { (index + length).max(first.min(last)) } else { index.min(first.max(last)) };
+        let (start, stop) = (start.map_or(first, place), stop.map_or(last, place));
+        let distance = if step > 0 { stop - start } else { start - stop }.max(0).unsigned_abs();
+        let count = if step.abs() == 1 { distance } else { distance.div_ceil(step.unsigned_abs()) };
+        Self { start: start.max(0) as usize, step: step as isize, count: count as usize }
+    }
+
+    /// For a slice whose parts are each a small int or `None`, and whose step is not zero.
+    #[inline(always)]
+    pub fn of_small(parts: &[Value], length: usize) -> Self {
+        Self::new(parts[0].as_small_int(), parts[1].as_small_int(), parts[2].as_small_int().unwrap_or(1), length)
+    }
+
     pub fn single(start: usize) -> Self {
         Self { start, step: 1, count: 1 }
     }
@@ -115,10 +123,13 @@ impl Span {
         (self.step == 1).then(|| self.start * width..(self.start + self.count) * width)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn select<T: Copy>(self, heap: &mut Heap, units: &[T], width: usize) -> GcVec<T> {
         if let Some(run) = self.run(width) {
             return GcVec::from_slice(heap, &units[run]);
+        }
+        if width == 1 {
+            return GcVec::from_fn(heap, self.count, |index| units[self.start.wrapping_add_signed(index as isize * self.step)]);
         }
         let mut selected = GcVec::with_capacity(heap, self.count * width);
         for position in self.positions() {

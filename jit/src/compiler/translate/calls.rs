@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 
+use super::intrinsics::{made_by, result_of};
 use super::linkage::Argument;
 use super::objects::field;
 use super::registers::{Location, Moves, Source};
@@ -69,10 +70,7 @@ impl Translator<'_> {
             Some(Kind::Builtin) if keywords.is_empty() => {
                 let builtin = self.pin(callee)?.cast::<Builtin>().ok_or(Stop::Generic)?;
                 match self.intrinsic(builtin.qualified_name, arguments) {
-                    Err(Stop::Generic) => {
-                        let words = [Argument::Value(callee), Argument::Word(arguments.len() as u64)];
-                        self.call_helper(Helper::CallBuiltin, &words, arguments, Then::Store, Type::DEFINED)
-                    }
+                    Err(Stop::Generic) => self.call_native(builtin.function, arguments, result_of(builtin.qualified_name)),
                     inlined => inlined,
                 }
             }
@@ -81,7 +79,10 @@ impl Translator<'_> {
                 if !class.is_builtin {
                     self.construct(class, arguments, keywords)
                 } else if keywords.is_empty() {
-                    self.convert(class, arguments)
+                    match (self.convert(class, arguments), made_by(&class.qualified_name).zip(class.constructor)) {
+                        (Err(Stop::Generic), Some((result, constructor))) => self.call_native(constructor, arguments, result),
+                        (converted, _) => converted,
+                    }
                 } else {
                     Err(Stop::Generic)
                 }

@@ -2,7 +2,9 @@
 
 use super::floats::MathFunction;
 use super::operators::is_number;
-use super::{Step, Stop, Translator};
+use super::strings::STR;
+use super::{Step, Stop, Translator, of_kind};
+use crate::compiler::helpers::Helper;
 use crate::bytecode::BinaryOp;
 use crate::compiler::context::{Id, Ids};
 use crate::compiler::lir::{Alu, Cond, FloatOp, Lir, Src};
@@ -28,6 +30,28 @@ macro_rules! math {
 
 fn math_function(name: &str) -> Option<MathFunction> {
     math!(name, "math.sin" => sin, "math.cos" => cos, "math.tan" => tan, "math.exp" => exp, "math.log" => ln, "math.atan" => atan)
+}
+
+/// The type of whatever a builtin returns.
+pub(super) fn result_of(name: &str) -> Type {
+    match name {
+        "len" | "ord" | "str.find" | "str.count" | "list.index" | "list.count" => Type::INT,
+        "isinstance" | "hasattr" | "str.startswith" | "str.endswith" | "str.isdigit" | "str.isalpha" => Type::BOOL,
+        "chr" | "str.join" | "str.lower" | "str.upper" => STR,
+        "sorted" | "str.split" => of_kind(Kind::List),
+        _ => Type::DEFINED,
+    }
+}
+
+/// The type of what a builtin class makes, if calling it is no more than calling its constructor.
+pub(super) fn made_by(class: &str) -> Option<Type> {
+    match class {
+        "list" => Some(of_kind(Kind::List)),
+        "tuple" => Some(of_kind(Kind::Tuple)),
+        "set" => Some(of_kind(Kind::Set)),
+        "str" | "int" | "float" | "dict" | "frozenset" | "range" | "enumerate" | "reversed" => Some(Type::DEFINED),
+        _ => None,
+    }
 }
 
 impl Translator<'_> {
@@ -58,7 +82,12 @@ impl Translator<'_> {
                 let pair = [self.define(quotient, Type::INT), self.define(remainder, Type::INT)];
                 self.tuple(&pair)
             }
-            ("ord", &[string]) if self.classify(string)? == super::strings::STR => self.code_of(string),
+            ("ord", &[string]) if self.classify(string)? == STR => self.code_of(string),
+            ("dict.get", &[dict, key, ref default @ ..]) if default.len() < 2 && self.cx[dict].ty == of_kind(Kind::Dict) => {
+                let default = default.first().copied().unwrap_or_else(|| self.none());
+                self.call_on(Helper::DictGet, &[dict, key, default], &[], Type::DEFINED)
+            }
+            ("set.add", &[set, _]) if self.cx[set].ty == of_kind(Kind::Set) => self.call_on(Helper::SetAdd, arguments, &[], Type::NONE),
             ("iter", &[iterable]) => self.builtin_iterator(iterable),
             ("object.__init__", &[_]) => Ok(self.none()),
             ("list.append", &[list, item]) => {

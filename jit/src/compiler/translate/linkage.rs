@@ -17,6 +17,7 @@ use crate::compiler::store::ContextId;
 use crate::compiler::traps::Trap;
 use crate::heap::Gc;
 use crate::lattice::Type;
+use crate::object::NativeFunction;
 use crate::value::Value;
 use crate::vm::Vm;
 
@@ -50,6 +51,18 @@ impl Translator<'_> {
             return Err(self.end(None, None));
         }
         Err(self.receive(result))
+    }
+
+    /// Calls a helper on these values, for the instruction's result.
+    pub(super) fn call_on(&mut self, helper: Helper, values: &[Id], pushed: &[Id], result: Type) -> Step<Id> {
+        let arguments: smallvec::SmallVec<[_; 3]> = values.iter().map(|&id| Argument::Value(id)).collect();
+        self.call_helper(helper, &arguments, pushed, Then::Store, result)
+    }
+
+    /// Calls a builtin's function, whose result is of this type.
+    pub(super) fn call_native(&mut self, function: NativeFunction, arguments: &[Id], result: Type) -> Step<Id> {
+        let words = [Argument::Word(function as usize as u64), Argument::Word(arguments.len() as u64)];
+        self.call_helper(Helper::CallBuiltin, &words, arguments, Then::Store, result)
     }
 
     fn pass_to_helper(&mut self, arguments: &[Argument], pushed: &[Id], then: Then) -> Step {

@@ -7,6 +7,7 @@
 
 mod attributes;
 mod calls;
+mod containers;
 mod control;
 mod emit;
 mod floats;
@@ -287,15 +288,24 @@ impl<'vm> Translator<'vm> {
     }
 
     fn leave_to_runtime(&mut self, instruction: &'static Instruction, inputs: &[Id]) -> Step<Id> {
-        let values: smallvec::SmallVec<[_; 3]> = inputs.iter().take(3).map(|&id| Argument::Value(id)).collect();
+        let values = |extra: Option<u64>| -> smallvec::SmallVec<[_; 3]> {
+            inputs.iter().map(|&id| Argument::Value(id)).chain(extra.map(Argument::Word)).collect()
+        };
+        let mut store = |helper, extra, result| self.call_helper(helper, &values(extra), &[], Then::Store, result);
         match instruction.op {
-            Op::Branch { .. } => self.call_helper(Helper::Truth, &values, &[], Then::Branch, Type::BOOL),
-            Op::ForNext { .. } => self.call_helper(Helper::Next, &values, &[], Then::Next, Type::ANY),
-            Op::GetItem => self.call_helper(Helper::GetItem, &values, &[], Then::Store, Type::DEFINED),
-            Op::SetItem => self.call_helper(Helper::SetItem, &values, &[], Then::Store, Type::NONE),
+            Op::GetItem => store(Helper::GetItem, None, Type::DEFINED),
+            Op::SetItem => store(Helper::SetItem, None, Type::NONE),
+            Op::SetAdd => store(Helper::SetAdd, None, Type::NONE),
+            Op::In { negated } => store(Helper::Contains, Some(negated.into()), Type::BOOL),
+            Op::Binary(op) => store(Helper::Binary, Some(op as u64), Type::DEFINED),
+            Op::InPlace(op) => store(Helper::InPlace, Some(op as u64), Type::DEFINED),
+            Op::Compare(op) => store(Helper::Compare, Some(op as u64), Type::DEFINED),
+            Op::GetAttribute(name) => store(Helper::GetAttribute, Some(name.0.into()), Type::DEFINED),
+            Op::Branch { .. } => self.call_helper(Helper::Truth, &values(None), &[], Then::Branch, Type::BOOL),
+            Op::ForNext { .. } => self.call_helper(Helper::Next, &values(None), &[], Then::Next, Type::ANY),
             ref op => {
                 let result = match op {
-                    Op::In { .. } | Op::Is { .. } | Op::Not | Op::Matches => Type::BOOL,
+                    Op::Is { .. } | Op::Not | Op::Matches => Type::BOOL,
                     Op::Unpack(_) | Op::UnpackStarred { .. } | Op::BuildTuple => of_kind(Kind::Tuple),
                     Op::BuildList => of_kind(Kind::List),
                     Op::BuildDict => of_kind(Kind::Dict),

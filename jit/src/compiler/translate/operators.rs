@@ -2,7 +2,6 @@
 
 use super::calls::Invocation;
 use super::control::Test;
-use super::linkage::Argument;
 use super::strings::STR;
 use super::{Step, Stop, Translator};
 use crate::bytecode::{BinaryOp, CompareOp, Op, UnaryOp};
@@ -30,14 +29,10 @@ impl Translator<'_> {
             let has_own = self.class_attribute(self.class_of(left_type)?, name)?.is_some();
             return self.operator_method(if has_own { op } else { &plain }, left, right);
         }
-        if left_type == STR && operator == BinaryOp::Add && self.classify(right)? == STR {
-            return self.call_helper(
-                Helper::Concatenate,
-                &[Argument::Value(left), Argument::Value(right)],
-                &[],
-                Then::Store,
-                STR,
-            );
+        // `+=` on a list changes it in place.
+        let concatenates = matches!((self.kind(left), op), (Some(Kind::Str | Kind::Tuple), _) | (Some(Kind::List), Op::Binary(_)));
+        if operator == BinaryOp::Add && concatenates && self.classify(right)? == left_type {
+            return self.call_on(Helper::Concatenate, &[left, right], &[], left_type);
         }
         if !is_number(left_type) {
             return Err(Stop::Generic);

@@ -182,18 +182,8 @@ impl Translator<'_> {
         })
     }
 
-    pub(super) fn get_item(&mut self, container: Id, key: Id) -> Step<Id> {
-        let ty = self.peek(container)?;
-        if ty.shape().kind() == Some(Kind::Instance) {
-            self.classify(container)?;
-            if let Some(method) = self.python_method(self.class_of(ty)?, Name::GETITEM)? {
-                return self.call_method(method, &[container, key]);
-            }
-        }
-        let sequence = self.unwrapped(container, None)?;
-        if !self.is_indexed(sequence, key)? {
-            return Err(Stop::Generic);
-        }
+    /// `sequence[key]`, for a key that is an int in the waiting run.
+    pub(super) fn index(&mut self, sequence: Id, key: Id) -> Step<Id> {
         self.classify_sequence(sequence)?;
         self.classify(key)?;
         let (element, key) = (self.element_of(sequence)?, self.as_int(key));
@@ -226,29 +216,8 @@ impl Translator<'_> {
         Ok(self.define(to, Type::INT))
     }
 
-    /// Whether, in the waiting run, this is a sequence with a fast path and that is an int.
-    fn is_indexed(&self, sequence: Id, key: Id) -> Step<bool> {
-        let is_sequence = matches!(
-            self.peek(sequence)?.shape().kind(),
-            Some(Kind::List | Kind::Tuple | Kind::Bytes | Kind::ByteArray | Kind::Array | Kind::Str)
-        );
-        Ok(is_sequence && self.peek(key)?.is(Type::INT.join(Type::BOOL)))
-    }
-
-    pub(super) fn set_item(&mut self, container: Id, key: Id, value: Id) -> Step<Id> {
-        let ty = self.peek(container)?;
-        if ty.shape().kind() == Some(Kind::Instance) {
-            self.classify(container)?;
-            if let Some(method) = self.python_method(self.class_of(ty)?, Name::SETITEM)? {
-                return self.call_method(method, &[container, key, value]);
-            }
-        }
-        let sequence = self.unwrapped(container, None)?;
-        if !self.is_indexed(sequence, key)?
-            || matches!(self.peek(sequence)?.shape().kind(), Some(Kind::Tuple | Kind::Bytes | Kind::Str))
-        {
-            return Err(Stop::Generic);
-        }
+    /// `sequence[key] = value`, for a key that is an int in the waiting run.
+    pub(super) fn set_index(&mut self, sequence: Id, key: Id, value: Id) -> Step<Id> {
         self.classify_fully(sequence)?;
         self.classify(key)?;
         let (element, key) = (self.element_of(sequence)?, self.as_int(key));
