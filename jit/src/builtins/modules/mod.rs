@@ -25,7 +25,29 @@ macro_rules! sources {
     };
 }
 
-sources! {}
+sources! {
+    "_patterns" => "_patterns.py",
+    "bisect" => "bisect.py",
+    "collections" => "collections/__init__.py",
+    "collections._deque" => "collections/_deque.py",
+    "collections.abc" => "collections/abc.py",
+    "contextlib" => "contextlib.py",
+    "copy" => "copy.py",
+    "dataclasses" => "dataclasses.py",
+    "functools" => "functools.py",
+    "gc" => "gc.py",
+    "heapq" => "heapq.py",
+    "io" => "io.py",
+    "itertools" => "itertools.py",
+    "json" => "json.py",
+    "operator" => "operator.py",
+    "os" => "os/__init__.py",
+    "os.path" => "os/path.py",
+    "random" => "random.py",
+    "string" => "string.py",
+    "struct" => "struct.py",
+    "typing" => "typing.py",
+}
 
 /// What fills in the module of this name, if it is written in Rust.
 pub fn native_module(name: &str) -> Option<fn(&mut Vm, Gc<Module>)> {
