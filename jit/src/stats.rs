@@ -1,5 +1,7 @@
 //! What `--stats` reports about a run. Every figure is measured.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -23,7 +25,8 @@ pub struct Stats {
     pub cold_bytes: u64,
     /// Everything that the compiler keeps in memory beside the code.
     pub metadata_bytes: u64,
-    pub invalidations: u64,
+    /// Functions whose code was dropped, by the kind of assumption that broke.
+    pub invalidations: BTreeMap<&'static str, u64>,
     pub relayouts: u64,
     pub collections: u64,
     pub compile_seconds: f64,

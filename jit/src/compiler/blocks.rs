@@ -3,6 +3,7 @@
 //! A block's body is position-independent but for the displacements that its sites list, and its exits are data. That
 //! is all it takes to emit the block again somewhere else.
 
+use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut, Range};
 
 use super::entry::EntryId;
@@ -31,19 +32,17 @@ struct PackedTarget(u32);
 impl PackedTarget {
     fn new(target: Option<Target>) -> Self {
         Self(match target {
-            None => u32::MAX,
+            None => 1,
             Some(Target::Block(BlockId(id))) => id << 1,
-            Some(Target::Stub(ContextId(id))) => id << 1 | 1,
+            Some(Target::Stub(ContextId(id))) => id.get() << 1 | 1,
         })
     }
 
     fn get(self) -> Option<Target> {
-        let id = self.0 >> 1;
-        (self.0 != u32::MAX).then_some(if self.0 & 1 == 0 {
-            Target::Block(BlockId(id))
-        } else {
-            Target::Stub(ContextId(id))
-        })
+        match (self.0 >> 1, self.0 & 1) {
+            (id, 0) => Some(Target::Block(BlockId(id))),
+            (id, _) => NonZeroU32::new(id).map(|id| Target::Stub(ContextId(id))),
+        }
     }
 }
 

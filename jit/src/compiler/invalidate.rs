@@ -32,6 +32,18 @@ pub enum Assumption {
     ReturnType(Gc<Code>),
 }
 
+impl Assumption {
+    fn cause(self) -> &'static str {
+        match self {
+            Self::Variable(_) => "variable",
+            Self::ClassAttribute(_) | Self::RootShape(_) => "class",
+            Self::StableShape(_) => "shape",
+            Self::FieldType(_) => "field_type",
+            Self::ReturnType(_) => "return_type",
+        }
+    }
+}
+
 /// The other assumptions can break only a few times. A class attribute is not assumed again after this many.
 const MOST_BREAKS: u32 = 24;
 
@@ -68,6 +80,7 @@ impl Compiler {
         if let Assumption::ClassAttribute(name) = assumption {
             *self.attribute_breaks.entry(name).or_default() += 1;
         }
+        *self.stats.invalidations.entry(assumption.cause()).or_default() += units.len() as u64;
         self.orphan_frames();
         units.into_iter().for_each(|unit| self.bury(unit));
     }
@@ -98,6 +111,5 @@ impl Compiler {
                 self.memory.link(address + 5, self.shims.address(Shim::Trap(Trap::Link)));
             }
         }
-        self.stats.invalidations += 1;
     }
 }

@@ -20,6 +20,7 @@ mod invalidate;
 mod lir;
 mod memory;
 mod profile;
+mod prune;
 mod relayout;
 mod shims;
 mod store;

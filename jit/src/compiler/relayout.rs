@@ -43,7 +43,7 @@ impl Compiler {
     }
 
     pub(super) fn refuel(&mut self) {
-        let blocks = self.blocks.blocks.len() as i64;
+        let blocks = self.blocks.ids().filter(|&id| self.is_alive(id)).count() as i64;
         self.fuel = if self.options.stress {
             STRESS_FUEL + blocks / 8
         } else {
@@ -55,6 +55,9 @@ impl Compiler {
     pub(super) fn relayout(&mut self) {
         let started = Instant::now();
         self.read_counters();
+        self.clear_counters();
+        self.prune_blocks();
+        self.prune_contexts();
         let profile = self.profile();
         let placement = self.plan(&profile.graph);
         let base = self.make_room(&placement);
@@ -83,6 +86,11 @@ impl Compiler {
         self.stats.relayout_seconds += started.elapsed().as_secs_f64();
         self.stats.steady_from_nanoseconds = Some(clock::monotonic_nanoseconds());
         self.steady_from_seconds = Some(clock::thread_seconds());
+    }
+
+    fn clear_counters(&mut self) {
+        let used = self.blocks.next_id().0 - self.blocks.first_counted;
+        self.memory.release(self.memory.counter_address(0)..self.memory.counter_address(used) + PAGE);
     }
 
     fn plan(&self, graph: &layout::Graph) -> Placement {
@@ -193,9 +201,6 @@ impl Compiler {
                 entry.code.compiled.entry.set(self.memory.absolute(self.blocks[block].address));
             }
         }
-        let counters = self.memory.counter_address(0);
-        self.memory
-            .release(counters..self.memory.counter_address(self.blocks.next_id().0 - self.blocks.first_counted) + PAGE);
         self.blocks.first_counted = self.blocks.next_id().0;
     }
 
@@ -225,9 +230,8 @@ impl Compiler {
         let old = std::mem::replace(&mut self.in_use, in_use);
         self.memory.release(old.start..old.end.next_multiple_of(PAGE));
         self.blocks.shrink();
-        for unit in &mut self.units {
-            unit.contexts.shrink();
-        }
+        self.units.iter_mut().for_each(|unit| unit.versions.shrink_to_fit());
+        self.seen.iter().for_each(|code| code.forget_flow());
         self.stats.relayouts += 1;
         self.refuel();
     }

@@ -4,6 +4,8 @@
 //! serialised from the outermost frame inwards, with its position last, and stored as the part in which it differs from
 //! the one before. Neighbours mostly differ in a datum or two, and the same context twice running is stored once.
 
+use std::num::NonZeroU32;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -14,9 +16,28 @@ use crate::lattice::Type;
 use crate::object::ShapeId;
 use crate::value::Value;
 
-/// The offset of a context in its store.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct ContextId(pub u32);
+/// One more than the offset of a context in its store.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub struct ContextId(pub NonZeroU32);
+
+impl ContextId {
+    fn at(offset: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(offset as u32))
+    }
+
+    fn offset(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+/// The old and new numbers of the contexts that a store has kept, in rising order.
+pub struct Repacked(Vec<(ContextId, ContextId)>);
+
+impl Repacked {
+    pub fn renumber(&self, old: ContextId) -> ContextId {
+        self.0[self.0.partition_point(|&(other, _)| other < old)].1
+    }
+}
 
 /// Where the innermost frame stands in a context that is being saved.
 #[derive(Clone, Copy)]
@@ -32,6 +53,8 @@ const LONGEST_CHAIN: u32 = 24;
 #[derive(Default)]
 pub struct ContextStore {
     bytes: Vec<u8>,
+    /// Its length when it was last repacked.
+    packed_len: usize,
     /// The objects that contexts and code refer to.
     pub objects: Vec<Value>,
     object_numbers: FxHashMap<Value, u32>,
@@ -70,17 +93,21 @@ impl ContextStore {
             Writer { store: self, context, out, numbers: SmallVec::from_elem(0, context.data.len()), count: 0 };
         writer.context(position);
         let serialised = writer.out;
+        self.append(serialised, recent)
+    }
+
+    fn append(&mut self, serialised: Vec<u8>, recent: &mut Recent) -> ContextId {
         if let Some(id) = recent.id.filter(|_| serialised == recent.serialised) {
             recent.spare = serialised;
             return id;
         }
-        let id = ContextId(self.bytes.len() as u32);
+        let id = ContextId::at(self.bytes.len());
         let shared = serialised.iter().zip(&recent.serialised).take_while(|(new, old)| new == old).count();
         let parent = recent.id.filter(|_| shared > 2 && recent.chain < LONGEST_CHAIN);
         let shared = if parent.is_some() { shared } else { 0 };
         put(&mut self.bytes, shared as u64);
         if let Some(parent) = parent {
-            put(&mut self.bytes, (id.0 - parent.0).into());
+            put(&mut self.bytes, (id.offset() - parent.offset()) as u64);
         }
         put(&mut self.bytes, (serialised.len() - shared) as u64);
         self.bytes.extend_from_slice(&serialised[shared..]);
@@ -99,20 +126,33 @@ impl ContextStore {
     }
 
     fn rebuild(&self, id: ContextId, out: &mut Vec<u8>) -> u32 {
-        let mut input = &self.bytes[id.0 as usize..];
+        let mut input = &self.bytes[id.offset()..];
         let shared = take(&mut input) as usize;
-        let chain = if shared == 0 { 0 } else { 1 + self.rebuild(ContextId(id.0 - take(&mut input) as u32), out) };
+        let chain = if shared == 0 { 0 } else { 1 + self.rebuild(ContextId::at(id.offset() - take(&mut input) as usize), out) };
         out.truncate(shared);
         let len = take(&mut input) as usize;
         out.extend_from_slice(&input[..len]);
         chain
     }
 
-    /// Gives back spare capacity, once the code has settled.
-    pub fn shrink(&mut self) {
-        self.bytes.shrink_to_fit();
-        self.objects.shrink_to_fit();
-        self.object_numbers = FxHashMap::default();
+    /// Keeps only the wanted contexts, and no spare capacity.
+    pub fn repack(&mut self, mut wanted: Vec<ContextId>, recent: &mut Recent) -> Repacked {
+        wanted.sort_unstable();
+        wanted.dedup();
+        if self.bytes.len() == self.packed_len {
+            return Repacked(wanted.into_iter().map(|id| (id, id)).collect());
+        }
+        let mut packed = Self { objects: std::mem::take(&mut self.objects), ..Self::default() };
+        let copy = |id| {
+            let mut serialised = std::mem::take(&mut recent.spare);
+            self.rebuild(id, &mut serialised);
+            (id, packed.append(serialised, recent))
+        };
+        let numbers = wanted.into_iter().map(copy).collect();
+        packed.bytes.shrink_to_fit();
+        packed.objects.shrink_to_fit();
+        *self = Self { packed_len: packed.bytes.len(), ..packed };
+        Repacked(numbers)
     }
 
     pub fn bytes(&self) -> usize {

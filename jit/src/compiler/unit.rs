@@ -4,7 +4,6 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHasher};
-use smallvec::SmallVec;
 
 use super::blocks::{BlockId, SiteId};
 use super::context::Context;
@@ -21,12 +20,13 @@ pub struct UnitId(pub u32);
 /// The code of a bytecode block for one context.
 #[derive(Clone, Copy)]
 pub struct Version {
+    pub place: Place,
     pub block: BlockId,
     pub context: ContextId,
 }
 
 /// A place in the bytecode together with the calls inlined on the way there, hashed.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place(u32);
 
 impl Place {
@@ -43,7 +43,8 @@ pub struct Unit {
     pub code: Gc<Code>,
     pub alive: bool,
     pub contexts: ContextStore,
-    pub versions: FxHashMap<Place, SmallVec<[Version; 2]>>,
+    /// By place, and then in the order made.
+    pub versions: Vec<Version>,
     /// The code that goes on when the call at a site raises.
     pub landings: FxHashMap<SiteId, BlockId>,
     /// The number of bytecode instructions inlined so far.
@@ -56,15 +57,17 @@ impl Unit {
         Self { code, alive: true, contexts, versions, landings, inlined: 0 }
     }
 
+    pub fn versions_at(&self, place: Place) -> impl Iterator<Item = &Version> {
+        let first = self.versions.partition_point(|version| version.place < place);
+        self.versions[first..].iter().take_while(move |version| version.place == place)
+    }
+
+    pub fn add_version(&mut self, version: Version) {
+        self.versions.insert(self.versions.partition_point(|other| other.place <= version.place), version);
+    }
+
     pub fn bytes(&self) -> usize {
-        let versions = self.versions.capacity() * (size_of::<(Place, SmallVec<[Version; 2]>)>() + 1);
-        let spilled: usize = self
-            .versions
-            .values()
-            .filter(|list| list.spilled())
-            .map(|list| list.capacity() * size_of::<Version>())
-            .sum();
-        size_of::<Self>() + self.contexts.bytes() + versions + spilled + self.landings.capacity() * 9
+        size_of::<Self>() + self.contexts.bytes() + self.versions.capacity() * size_of::<Version>() + self.landings.capacity() * 9
     }
 }
 
@@ -118,6 +121,11 @@ impl Default for CodeState {
 impl Gc<Code> {
     pub fn flow(self) -> &'static Flow {
         self.get::<'static>().compiled.flow.get_or_init(|| Box::new(Flow::of(&self)))
+    }
+
+    /// Drops the analysis, which is cheap to redo. No translation may be under way.
+    pub fn forget_flow(self) {
+        self.edit_plain().compiled.flow.take();
     }
 
     /// The memory that the compiler's analysis of this code takes.

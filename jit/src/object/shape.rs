@@ -211,9 +211,4 @@ impl Vm {
             self.invalidate(Assumption::FieldType(field.owner));
         }
     }
-
-    /// The class of a heap object other than a class.
-    pub fn class_by_shape(&self, object: Value) -> Option<Gc<Class>> {
-        self.shapes[object.header()?.shape].class
-    }
 }

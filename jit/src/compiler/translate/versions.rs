@@ -63,11 +63,7 @@ impl Translator<'_> {
     fn join(&mut self, merge: Option<&Merge>) -> Step {
         let place = Place::of(&self.cx);
         let unit = self.vm.compiler.unit(self.unit);
-        let candidates = unit
-            .versions
-            .get(&place)
-            .into_iter()
-            .flatten()
+        let candidates = unit.versions_at(place)
             .map(|version| (version.block, unit.contexts.load(version.context).0));
         let mut versions: SmallVec<[_; 2]> = SmallVec::new();
         let mut best: Option<(usize, Match)> = None;
@@ -100,7 +96,7 @@ impl Translator<'_> {
         self.prepare_version(merge);
         let block = self.split(None, Role::Head);
         let context = self.save(self.cx.top().pc, Phase::Arriving, 0);
-        self.vm.compiler.unit_mut(self.unit).versions.entry(place).or_default().push(Version { block, context });
+        self.vm.compiler.unit_mut(self.unit).add_version(Version { place, block, context });
         Ok(())
     }
 
