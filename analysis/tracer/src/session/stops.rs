@@ -25,6 +25,7 @@ const MAX_KEPT_CODE: u32 = 48 << 20;
 const VIGIL: u32 = 100;
 const USER_CODE_SEGMENT_64: u64 = 0x33;
 const TRAP_FLAG: u64 = 1 << 8;
+const ALIGNMENT_CHECK_FLAG: u64 = 1 << 18;
 
 /// Whether a thread is still ours after a stop.
 #[derive(PartialEq, Eq)]
@@ -190,12 +191,15 @@ impl<S: Sink> Tracer<'_, S> {
             let mut info = tid.signal_info()?;
             if info.code > 0 && was_checking && signal != libc::SIGTRAP {
                 // The fault is ours. If the code is gone, the program will get a fault of its own on fetching it.
-                berth.stale = true;
-                let _ = berth.space.borrow_mut().code.refresh(tid);
+                // Otherwise it may have turned on alignment checking, as HotSpot does to identify the processor.
+                if registers.eflags & ALIGNMENT_CHECK_FLAG == 0 {
+                    berth.stale = true;
+                    let _ = berth.space.borrow_mut().code.refresh(tid);
+                }
                 if tracee.goal != Goal::Trace {
                     return self.proceed(tracee, registers);
                 }
-                if tid.read(info.address, &mut [0]) == 0 {
+                if signal == libc::SIGBUS || tid.read(info.address, &mut [0]) == 0 {
                     return self.run_errand(tracee, Errand::Step);
                 }
                 self.warn(tracee.thread.pid, Obstacle::Opaque);

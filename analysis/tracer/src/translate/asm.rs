@@ -224,8 +224,8 @@ impl Asm {
     }
 }
 
-/// What the `crc32` instruction makes of `bytes`, starting from zero.
-pub fn crc(bytes: &[u8]) -> u32 {
+/// What the `crc32` instruction makes of `bytes`, starting from `crc`.
+pub fn crc(crc: u32, bytes: &[u8]) -> u32 {
     /// CRC-32C, bit-reversed, for each value of a byte.
     const TABLE: [u32; 256] = {
         let mut table = [0; 256];
@@ -237,7 +237,7 @@ pub fn crc(bytes: &[u8]) -> u32 {
         }
         table
     };
-    bytes.iter().fold(0, |crc, &byte| (crc >> 8) ^ TABLE[usize::from(crc as u8 ^ byte)])
+    bytes.iter().fold(crc, |crc, &byte| (crc >> 8) ^ TABLE[usize::from(crc as u8 ^ byte)])
 }
 
 #[cfg(test)]

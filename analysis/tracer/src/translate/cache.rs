@@ -252,7 +252,7 @@ impl Cache {
 
     /// Puts a landing for `target` at the head of its chain. Control falls out of it with the program's registers.
     fn emit_landing(&mut self, target: u64) {
-        let bucket = LANDINGS + 4 * (crc(&target.to_le_bytes()) & 0xffff);
+        let bucket = LANDINGS + 4 * (crc(0, &target.to_le_bytes()) & 0xffff);
         let next = self.memory.word(bucket).swap(self.asm.here() - STUBS, Relaxed);
         self.mark(State::in_transit(Spilled::RAX_RCX));
         self.asm.load(RCX, Mem::slot(TARGET));

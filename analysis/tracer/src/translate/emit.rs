@@ -76,7 +76,7 @@ impl Cache {
 
     /// Leaves through a stub unless the program still has `code` at `address`, and may execute it.
     ///
-    /// A CRC finds every change within four adjacent bytes, and misses others once in 2^32.
+    /// A CRC is the shortest comparison that leaves the flags alone. It misses one change in about 2^31.
     fn emit_check(&mut self, state: State, address: u64, code: &[u8], bar: Offset) {
         let direct = self.reach(address);
         let spilled = if direct.is_some() { Spilled::RCX } else { Spilled::RAX_RCX };
@@ -91,14 +91,14 @@ impl Cache {
             Mem::Based(RAX, 0)
         });
         self.asm.load_byte(RCX, Mem::slot(bar));
-        let mut done = 0;
-        while done < code.len() {
-            // Aligned, since a program may turn alignment checking on. HotSpot does, to identify the processor.
-            let bytes = 1 << (code.len() - done).ilog2().min((address + done as u64).trailing_zeros()).min(3);
-            self.asm.crc(start.plus(done as i32), bytes);
-            done += bytes;
+        // The last piece overlaps the one before, so that all have the same size.
+        let piece = 1 << code.len().ilog2().min(3);
+        let mut expected = 0;
+        for at in (0..code.len()).step_by(piece).map(|at| at.min(code.len() - piece)) {
+            self.asm.crc(start.plus(at as i32), piece);
+            expected = crc(expected, &code[at..at + piece]);
         }
-        self.asm.lea_word(RCX, Mem::Based(RCX, crc(code).wrapping_neg() as i32));
+        self.asm.lea_word(RCX, Mem::Based(RCX, expected.wrapping_neg() as i32));
         let stub = self.add_stub(Request::Code(Edge::Stale), State { spilled, ..state }, Some(address), None);
         self.asm.jump_unless_rcx_zero(stub);
         if direct.is_none() {

@@ -4,6 +4,12 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 
+// A burst may hold the thread for a moment, since a thread can have only one tracer.
+static int eventually(int request, pid_t pid) {
+    for (int tries = 0; tries < 100; tries++, usleep(20000)) if (ptrace(request, pid, 0, 0) == 0) return 1;
+    return 0;
+}
+
 int main(void) {
     pid_t child = fork();
     if (child == 0) {
@@ -15,7 +21,7 @@ int main(void) {
     fflush(stdout);
 
     if ((child = fork()) == 0) {
-        CHECK(ptrace(PTRACE_TRACEME, 0, 0, 0) == 0);
+        CHECK(eventually(PTRACE_TRACEME, 0));
         raise(SIGSTOP);
         _exit(5);
     }
@@ -24,7 +30,7 @@ int main(void) {
 
     if ((child = fork()) == 0) for (;;) pause();
     usleep(20000);
-    CHECK(ptrace(PTRACE_SEIZE, child, 0, 0) == 0);
+    int seized = eventually(PTRACE_SEIZE, child);
     kill(child, SIGKILL);
-    printf("%x\n", status_of(child));
+    printf("%d %x\n", seized, status_of(child));
 }
