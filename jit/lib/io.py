@@ -5,6 +5,7 @@ from __future__ import annotations
 from builtins import open as open
 
 from _native import unsupported as _unsupported
+from _refusal import refuse as _refuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,15 +20,15 @@ class UnsupportedOperation(OSError, ValueError):
 
 
 class _MemoryFile:
-    """Its contents are `_data` and then the `_appended` parts, which are joined only when something is read."""
+    """Its contents are `__data` and then the `__appended` parts, which are joined only when something is read."""
 
     _NOTHING: Any
     _NEWLINE: Any
     _NULL: Any
 
     def __init__(self, contents: Any) -> None:
-        self._data, self._position, self._size = contents, 0, len(contents)
-        self._appended: list[Any] = []
+        self.__data, self.__position, self.__size = contents, 0, len(contents)
+        self.__appended: list[Any] = []
         self.closed = False
 
     def flush(self) -> None:
@@ -36,22 +37,22 @@ class _MemoryFile:
 
     def getvalue(self) -> Any:
         _MemoryFile.flush(self)
-        if self._appended:
-            self._data += self._NOTHING.join(self._appended)
-            self._appended = []
-        return self._data
+        if self.__appended:
+            self.__data += self._NOTHING.join(self.__appended)
+            self.__appended = []
+        return self.__data
 
     def _write(self, data: Any) -> int:
         _MemoryFile.flush(self)
-        start, end = self._position, self._position + len(data)
-        if start == self._size:
-            self._appended.append(data)
-            self._size = end
+        start, end = self.__position, self.__position + len(data)
+        if start == self.__size:
+            self.__appended.append(data)
+            self.__size = end
         elif data:
             old = _MemoryFile.getvalue(self).ljust(start, self._NULL)
-            self._data = old[:start] + data + old[end:]
-            self._size = len(self._data)
-        self._position = end
+            self.__data = old[:start] + data + old[end:]
+            self.__size = len(self.__data)
+        self.__position = end
         return len(data)
 
     def writelines(self: Any, lines: Iterable[Any], /) -> None:
@@ -59,13 +60,13 @@ class _MemoryFile:
             self.write(line)
 
     def read(self, size: int | None = -1, /) -> Any:
-        end = None if size is None or size < 0 else self._position + size
-        data = _MemoryFile.getvalue(self)[self._position : end]
-        self._position += len(data)
+        end = None if size is None or size < 0 else self.__position + size
+        data = _MemoryFile.getvalue(self)[self.__position : end]
+        self.__position += len(data)
         return data
 
     def readline(self, size: int | None = -1, /) -> Any:
-        length = (_MemoryFile.getvalue(self).find(self._NEWLINE, self._position) + 1 or self._size) - self._position
+        length = (_MemoryFile.getvalue(self).find(self._NEWLINE, self.__position) + 1 or self.__size) - self.__position
         return _MemoryFile.read(self, length if size is None or size < 0 else min(size, length))
 
     def readlines(self, hint: int | None = -1, /) -> list[Any]:
@@ -75,7 +76,7 @@ class _MemoryFile:
 
     def tell(self) -> int:
         _MemoryFile.flush(self)
-        return self._position
+        return self.__position
 
     def seek(self, offset: int, whence: int = 0, /) -> int:
         if whence not in (0, 1, 2):
@@ -84,15 +85,15 @@ class _MemoryFile:
             raise ValueError(f"Negative seek position {offset}")
         if offset and whence and self._NOTHING == "":
             raise OSError("Can't do nonzero cur-relative seeks")
-        self._position = max(offset + (0, self.tell(), self._size)[whence], 0)
-        return self._position
+        self.__position = max(offset + (0, self.tell(), self.__size)[whence], 0)
+        return self.__position
 
     def truncate(self, size: int | None = None, /) -> int:
-        size = self._position if size is None else size
+        size = self.__position if size is None else size
         if size < 0:
             raise ValueError(f"Negative size value {size}")
-        self._data = _MemoryFile.getvalue(self)[:size]
-        self._size = len(self._data)
+        self.__data = _MemoryFile.getvalue(self)[:size]
+        self.__size = len(self.__data)
         return size
 
     def close(self) -> None:
@@ -150,3 +151,7 @@ class BytesIO(_MemoryFile):
         data = self.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
+
+
+_refuse(StringIO, "detach encoding errors fileno line_buffering newlines")
+_refuse(BytesIO, "detach fileno getbuffer read1 readinto1")

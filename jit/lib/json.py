@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _native
+from _refusal import refuse as _refuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class JSONEncoder:
         default: Any = None,
         **others: Any,
     ) -> None:
-        _refuse(others, skipkeys=False, check_circular=True, allow_nan=True)
+        _require_defaults(others, skipkeys=False, check_circular=True, allow_nan=True)
         self.ensure_ascii, self.sort_keys, self.indent = ensure_ascii, sort_keys, indent
         self._indent = " " * indent if isinstance(indent, int) else indent
         self.item_separator, self.key_separator = separators or (", " if indent is None else ",", ": ")
@@ -43,12 +44,13 @@ class JSONEncoder:
         return _native.write_json(self, o)
 
 
-def _refuse(options: dict[str, Any], **defaults: Any) -> None:
+def _require_defaults(options: dict[str, Any], **defaults: Any) -> None:
     for name, value in options.items():
         if name not in defaults or value != defaults[name]:
             _native.unsupported(f"the JSON option {name}")
 
 
+_refuse(JSONEncoder, "allow_nan check_circular iterencode skipkeys")
 _PLAIN = JSONEncoder()
 
 
@@ -72,7 +74,7 @@ def loads(
     def as_dict(pairs: Any) -> Any:
         return object_hook(dict(pairs))
 
-    _refuse(others, cls=None, parse_constant=None, strict=True)
+    _require_defaults(others, cls=None, parse_constant=None, strict=True)
     if isinstance(s, (bytes, bytearray)):
         if 0 in s[:4]:
             _native.unsupported("JSON in UTF-16 or UTF-32")

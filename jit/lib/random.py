@@ -7,6 +7,7 @@ import time as _time
 from array import array as _array
 
 import _native
+from _refusal import refuse as _refuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,33 +29,33 @@ class Random:
             _native.unsupported("seeding a random generator with text")
         elif not isinstance(a, int):
             raise TypeError("The only supported seed types are:\nNone, int, float, str, bytes, and bytearray.")
-        self._state = _array("I", bytes(2500))
+        self.__state = _array("I", bytes(2500))
         self.gauss_next: float | None = None
-        _native.seed(self._state, a)
+        _native.seed(self.__state, a)
 
     def __init_subclass__(cls) -> None:
         if "random" in cls.__dict__ and "getrandbits" not in cls.__dict__:
             _native.unsupported("a subclass of Random that has `random` but no `getrandbits`")
 
     def getstate(self) -> tuple[Any, ...]:
-        return self.VERSION, tuple(self._state), self.gauss_next
+        return self.VERSION, tuple(self.__state), self.gauss_next
 
     def setstate(self, state: tuple[Any, ...]) -> None:
         _, words, self.gauss_next = state
-        if len(words) != len(self._state):
+        if len(words) != len(self.__state):
             raise ValueError("state vector is the wrong size")
-        self._state = _array("I", words)
+        self.__state = _array("I", words)
 
     def random(self) -> float:
-        return _native.random(self._state)
+        return _native.random(self.__state)
 
     def getrandbits(self, k: int, /) -> int:
-        return _native.getrandbits(self._state, k)
+        return _native.getrandbits(self.__state, k)
 
     def randbytes(self, n: int) -> bytes:
         return self.getrandbits(n * 8).to_bytes(n, "little")
 
-    def _below(self, limit: int) -> int:
+    def __below(self, limit: int) -> int:
         bits = limit.bit_length()
         while (drawn := self.getrandbits(bits)) >= limit:
             pass
@@ -70,23 +71,23 @@ class Random:
         if count <= 0:
             shown = f"in randrange({start}, {stop}{'' if step == 1 else f', {step}'})"
             raise ValueError(f"empty range {'for randrange()' if stop is None else shown}")
-        return choices.start + step * self._below(count)
+        return choices.start + step * self.__below(count)
 
     def randint(self, a: int, b: int) -> int:
         if type(a) is not int or type(b) is not int:
             a, b = range(a).stop, range(b).stop
         if b < a:
             raise ValueError(f"empty range in randint({a}, {b})")
-        return a + self._below(b - a + 1)
+        return a + self.__below(b - a + 1)
 
     def choice(self, seq: Any) -> Any:
         if not len(seq):
             raise IndexError("Cannot choose from an empty sequence")
-        return seq[self._below(len(seq))]
+        return seq[self.__below(len(seq))]
 
     def shuffle(self, x: Any) -> None:
         for last in range(len(x) - 1, 0, -1):
-            other = self._below(last + 1)
+            other = self.__below(last + 1)
             x[last], x[other] = x[other], x[last]
 
     def sample(self, population: Any, k: int, *, counts: Any = None) -> list[Any]:
@@ -101,11 +102,11 @@ class Random:
         if size > 21 + (4 ** _math.ceil(_math.log(k * 3, 4)) if k > 5 else 0):
             indices: dict[int, None] = {}
             while len(indices) < k:
-                indices[self._below(size)] = None
+                indices[self.__below(size)] = None
             return [population[index] for index in indices]
         pool, chosen = list(population), []
         for _ in range(k):
-            index = self._below(len(pool))
+            index = self.__below(len(pool))
             chosen.append(pool[index])
             pool[index] = pool[-1]
             pool.pop()
@@ -157,6 +158,7 @@ class Random:
         return _math.exp(self.normalvariate(mu, sigma))
 
 
+_refuse(Random, "betavariate binomialvariate gammavariate paretovariate triangular vonmisesvariate weibullvariate")
 _shared = Random()
 seed, getstate, setstate = _shared.seed, _shared.getstate, _shared.setstate
 random, getrandbits, randbytes = _shared.random, _shared.getrandbits, _shared.randbytes

@@ -9,114 +9,114 @@ if TYPE_CHECKING:
 
 
 class deque:
-    """A ring of slots, a power of two in number, of which `_size` are in use from `_head` on."""
+    """A ring of slots, a power of two in number, of which `__size` are in use from `__head` on."""
 
     __module__ = "collections"
-    __slots__ = ("_ring", "_head", "_size", "_changes", "maxlen")
+    __slots__ = ("__ring", "__head", "__size", "__changes", "maxlen")
 
     def __init__(self, iterable: Iterable[Any] = (), maxlen: int | None = None) -> None:
         if maxlen is not None and maxlen < 0:
             raise ValueError("maxlen must be non-negative")
-        self._changes, self.maxlen = 0, maxlen
-        self._hold([])
+        self.__changes, self.maxlen = 0, maxlen
+        self.__hold([])
         self.extend(iterable)
 
-    def _hold(self, items: list[Any]) -> None:
-        self._ring = items + [None] * ((1 << max(len(items).bit_length(), 3)) - len(items))
-        self._head, self._size = 0, len(items)
-        self._changes += 1
+    def __hold(self, items: list[Any]) -> None:
+        self.__ring = items + [None] * ((1 << max(len(items).bit_length(), 3)) - len(items))
+        self.__head, self.__size = 0, len(items)
+        self.__changes += 1
 
-    def _items(self) -> list[Any]:
-        end = self._head + self._size
-        return self._ring[self._head : end] + self._ring[: max(end - len(self._ring), 0)]
+    def __items(self) -> list[Any]:
+        end = self.__head + self.__size
+        return self.__ring[self.__head : end] + self.__ring[: max(end - len(self.__ring), 0)]
 
-    def _slot(self, index: int) -> int:
+    def __slot(self, index: int) -> int:
         if type(index) is not int and not hasattr(index, "__index__"):
             raise TypeError(f"sequence index must be integer, not '{type(index).__name__}'")
-        if not -self._size <= index < self._size:
+        if not -self.__size <= index < self.__size:
             raise IndexError("deque index out of range")
-        return (self._head + (index + self._size if index < 0 else index)) & (len(self._ring) - 1)
+        return (self.__head + (index + self.__size if index < 0 else index)) & (len(self.__ring) - 1)
 
     def append(self, item: Any, /) -> None:
-        if self._size == len(self._ring):
-            self._hold(self._items())
-        self._ring[(self._head + self._size) & (len(self._ring) - 1)] = item
-        self._size += 1
-        self._changes += 1
-        if self.maxlen is not None and self._size > self.maxlen:
+        if self.__size == len(self.__ring):
+            self.__hold(self.__items())
+        self.__ring[(self.__head + self.__size) & (len(self.__ring) - 1)] = item
+        self.__size += 1
+        self.__changes += 1
+        if self.maxlen is not None and self.__size > self.maxlen:
             deque.popleft(self)
 
     def appendleft(self, item: Any, /) -> None:
-        if self._size == len(self._ring):
-            self._hold(self._items())
-        self._head = (self._head - 1) & (len(self._ring) - 1)
-        self._ring[self._head] = item
-        self._size += 1
-        self._changes += 1
-        if self.maxlen is not None and self._size > self.maxlen:
+        if self.__size == len(self.__ring):
+            self.__hold(self.__items())
+        self.__head = (self.__head - 1) & (len(self.__ring) - 1)
+        self.__ring[self.__head] = item
+        self.__size += 1
+        self.__changes += 1
+        if self.maxlen is not None and self.__size > self.maxlen:
             deque.pop(self)
 
-    def _take(self, slot: int) -> Any:
-        if not self._size:
+    def __take(self, slot: int) -> Any:
+        if not self.__size:
             raise IndexError("pop from an empty deque")
-        item = self._ring[slot]
-        self._ring[slot] = None
-        self._size -= 1
-        self._changes += 1
+        item = self.__ring[slot]
+        self.__ring[slot] = None
+        self.__size -= 1
+        self.__changes += 1
         return item
 
     def pop(self) -> Any:
-        return self._take((self._head + self._size - 1) & (len(self._ring) - 1))
+        return self.__take((self.__head + self.__size - 1) & (len(self.__ring) - 1))
 
     def popleft(self) -> Any:
-        item = self._take(self._head)
-        self._head = (self._head + 1) & (len(self._ring) - 1)
+        item = self.__take(self.__head)
+        self.__head = (self.__head + 1) & (len(self.__ring) - 1)
         return item
 
     def extend(self, iterable: Iterable[Any], /) -> None:
-        for item in self._items() if iterable is self else iterable:
+        for item in self.__items() if iterable is self else iterable:
             deque.append(self, item)
 
     def extendleft(self, iterable: Iterable[Any], /) -> None:
-        for item in self._items() if iterable is self else iterable:
+        for item in self.__items() if iterable is self else iterable:
             deque.appendleft(self, item)
 
     def rotate(self, n: int = 1, /) -> None:
-        steps = n % max(self._size, 1)
-        if 2 * steps <= self._size:
+        steps = n % max(self.__size, 1)
+        if 2 * steps <= self.__size:
             for _ in range(steps):
                 deque.appendleft(self, deque.pop(self))
         else:
-            for _ in range(self._size - steps):
+            for _ in range(self.__size - steps):
                 deque.append(self, deque.popleft(self))
 
     def insert(self, index: int, item: Any, /) -> None:
-        if self._size == self.maxlen:
+        if self.__size == self.maxlen:
             raise IndexError("deque already at its maximum size")
-        items = self._items()
+        items = self.__items()
         items.insert(index, item)
-        self._hold(items)
+        self.__hold(items)
 
-    def _find(self, method: str, item: Any, *bounds: int) -> int:
+    def __find(self, method: str, item: Any, *bounds: int) -> int:
         try:
-            return self._items().index(item, *bounds)
+            return self.__items().index(item, *bounds)
         except ValueError:
             raise ValueError(f"deque.{method}(x): x not in deque") from None
 
     def index(self, item: Any, /, *bounds: int) -> int:
-        return self._find("index", item, *bounds)
+        return self.__find("index", item, *bounds)
 
     def remove(self, item: Any, /) -> None:
-        del self[self._find("remove", item)]
+        del self[self.__find("remove", item)]
 
     def count(self, item: Any, /) -> int:
-        return self._items().count(item)
+        return self.__items().count(item)
 
     def reverse(self) -> None:
-        self._hold(self._items()[::-1])
+        self.__hold(self.__items()[::-1])
 
     def clear(self) -> None:
-        self._hold([])
+        self.__hold([])
 
     def copy(self) -> Any:
         return type(self)(self) if self.maxlen is None else type(self)(self, self.maxlen)
@@ -124,45 +124,45 @@ class deque:
     __copy__ = copy
 
     def __len__(self) -> int:
-        return self._size
+        return self.__size
 
     def __contains__(self, item: Any) -> bool:
-        return item in self._items()
+        return item in self.__items()
 
     def __getitem__(self, index: int) -> Any:
-        return self._ring[self._slot(index)]
+        return self.__ring[self.__slot(index)]
 
     def __setitem__(self, index: int, item: Any) -> None:
-        self._ring[self._slot(index)] = item
+        self.__ring[self.__slot(index)] = item
 
     def __delitem__(self, index: int) -> None:
-        before = (self._slot(index) - self._head) & (len(self._ring) - 1)
+        before = (self.__slot(index) - self.__head) & (len(self.__ring) - 1)
         self.rotate(-before)
         deque.popleft(self)
         self.rotate(before)
 
-    def _visit(self, indices: range, changes: int) -> Iterator[Any]:
+    def __visit(self, indices: range, changes: int) -> Iterator[Any]:
         for index in indices:
-            if changes != self._changes:
+            if changes != self.__changes:
                 raise RuntimeError("deque mutated during iteration")
-            yield self._ring[(self._head + index) & (len(self._ring) - 1)]
-        if changes != self._changes:
+            yield self.__ring[(self.__head + index) & (len(self.__ring) - 1)]
+        if changes != self.__changes:
             raise RuntimeError("deque mutated during iteration")
 
     def __iter__(self) -> Iterator[Any]:
-        return self._visit(range(self._size), self._changes)
+        return self.__visit(range(self.__size), self.__changes)
 
     def __reversed__(self) -> Iterator[Any]:
-        return self._visit(range(self._size - 1, -1, -1), self._changes)
+        return self.__visit(range(self.__size - 1, -1, -1), self.__changes)
 
     def __eq__(self, other: Any) -> Any:
-        return self._items() == other._items() if isinstance(other, deque) else NotImplemented
+        return self.__items() == other.__items() if isinstance(other, deque) else NotImplemented
 
     def __lt__(self, other: Any) -> Any:
-        return self._items() < other._items() if isinstance(other, deque) else NotImplemented
+        return self.__items() < other.__items() if isinstance(other, deque) else NotImplemented
 
     def __le__(self, other: Any) -> Any:
-        return self._items() <= other._items() if isinstance(other, deque) else NotImplemented
+        return self.__items() <= other.__items() if isinstance(other, deque) else NotImplemented
 
     def __iadd__(self, other: Any) -> Any:
         self.extend(other)
@@ -174,7 +174,7 @@ class deque:
         return self.copy().__iadd__(other)
 
     def __imul__(self, times: int) -> Any:
-        items = self._items() * times
+        items = self.__items() * times
         self.clear()
         return self.__iadd__(items)
 
@@ -184,4 +184,4 @@ class deque:
     __rmul__ = __mul__
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._items()}{'' if self.maxlen is None else f', maxlen={self.maxlen}'})"
+        return f"{type(self).__name__}({self.__items()}{'' if self.maxlen is None else f', maxlen={self.maxlen}'})"

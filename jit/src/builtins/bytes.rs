@@ -44,6 +44,7 @@ pub const BYTE_ARRAY_METHODS: Table = natives! {
 pub const RESIZABLE_METHODS: Table = natives! {
     "bytearray.pop" => pop,
     "bytearray.remove" => |vm: &mut Vm, array, item| {
+        let item = if vm.payload(array).kind() == Some(Kind::ByteArray) { Value::int(byte(vm, item)?.into()) } else { item };
         let position = sequence::position_for(vm, "remove", array, item, 0..usize::MAX)?;
         pop(vm, array, Some(position as i64)).map(drop)
     },

@@ -138,6 +138,7 @@ pub fn compare(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResul
             });
             return sequence::compare(vm, op, left, right).map(Some);
         }
+        Some(Kind::Bytes) if right.kind() == Some(Kind::Array) => None,
         Some(Kind::Bytes | Kind::ByteArray) => {
             return Ok(buffer(left).zip(buffer(right)).map(|(left, right)| op.accepts(Some(left.cmp(right))).into()));
         }

@@ -17,7 +17,8 @@ pub const METHODS: Table = natives! {
     },
     "dict.setdefault" => set_default,
     "dict.pop" => |vm: &mut Vm, dict: Gc<Dict>, key, default: Option<Value>| {
-        dict.remove(vm, key)?.or(default).ok_or_else(|| missing_key(vm, key))
+        let removed = if dict.count() == 0 { None } else { dict.remove(vm, key)? };
+        removed.or(default).ok_or_else(|| missing_key(vm, key))
     },
     "dict.popitem" => pop_item,
     "dict.update" ["**"] => update,

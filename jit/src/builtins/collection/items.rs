@@ -9,7 +9,7 @@ use crate::builtins::operators::plain_length;
 use crate::builtins::text::Flavor;
 use crate::heap::Gc;
 use crate::object::{Array, ByteArray, Dict, Kind, List, Slice, Str, Tuple};
-use crate::runtime::{Exception, raise};
+use crate::runtime::Exception;
 use crate::value::Value;
 use crate::vm::{PyResult, Raised, Vm};
 
@@ -183,14 +183,23 @@ fn set_in_list(vm: &mut Vm, list: Gc<List>, key: Value, value: Value) -> PyResul
     bounds.span(items.len()).assign(vm, items, 1, new)
 }
 
+/// An index as an int. A bad key is reported before a bad value, but converting the value may move the end.
+#[inline]
+fn plain_key(vm: &mut Vm, sequence: Value, key: Value) -> PyResult {
+    let index = vm.try_index(key)?.ok_or_else(|| bad_key(vm, sequence, key))?;
+    index.to_i64().map(|_| index.value()).ok_or_else(|| vm.error(Exception::IndexError, sequence::TOO_LARGE))
+}
+
 fn set_in_bytes(vm: &mut Vm, array: Gc<ByteArray>, key: Value, value: Value) -> PyResult<()> {
     if key.kind() != Some(Kind::Slice) {
+        let key = plain_key(vm, array.value(), key)?;
         let byte = byte(vm, value)?;
         if let Place::Item(position) = place(vm, array.value(), key, true)? {
             array.edit_plain().bytes[position] = byte;
         }
         return Ok(());
     }
+    place(vm, array.value(), key, true)?;
     let new = collect_bytes(vm, value)?;
     match place(vm, array.value(), key, true)? {
         Place::Span(span) if !new.is_empty() => {
@@ -204,12 +213,15 @@ fn set_in_bytes(vm: &mut Vm, array: Gc<ByteArray>, key: Value, value: Value) -> 
 fn set_in_array(vm: &mut Vm, array: Gc<Array>, key: Value, value: Value) -> PyResult<()> {
     let width = array::width(array);
     if key.kind() != Some(Kind::Slice) {
+        let key = plain_key(vm, array.value(), key)?;
+        place(vm, array.value(), key, true)?;
         let item = array::encode(vm, array, value)?;
         if let Place::Item(position) = place(vm, array.value(), key, true)? {
             array.edit_plain().bytes[position * width..][..width].copy_from_slice(&item[..width]);
         }
         return Ok(());
     }
+    place(vm, array.value(), key, true)?;
     let new = array::alike(vm, array, value)?.bytes.to_vec();
     match place(vm, array.value(), key, true)? {
         Place::Span(span) if !new.is_empty() => {

@@ -23,6 +23,8 @@ unsafe extern "C" {
     safe fn asinh(x: f64) -> f64;
     safe fn acosh(x: f64) -> f64;
     safe fn atanh(x: f64) -> f64;
+    /// The name `cbrt` would find Rust's own, whose last digit differs.
+    safe fn cbrtf64(x: f64) -> f64;
     safe fn erf(x: f64) -> f64;
     safe fn erfc(x: f64) -> f64;
     safe fn remainder(x: f64, y: f64) -> f64;
@@ -52,7 +54,7 @@ const FUNCTIONS: Table = natives! {
     "math.exp2" => checked(f64::exp2, ANY),
     "math.expm1" => checked(f64::exp_m1, ANY),
     "math.log1p" => checked(f64::ln_1p, "argument value > -1"),
-    "math.cbrt" => checked(f64::cbrt, ANY),
+    "math.cbrt" => checked(|x| cbrtf64(x), ANY),
     "math.erf" => checked(|x| erf(x), ANY),
     "math.erfc" => checked(|x| erfc(x), ANY),
     "math.fabs" => checked(f64::abs, ANY),

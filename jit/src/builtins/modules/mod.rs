@@ -8,6 +8,10 @@ mod random;
 mod scalar;
 mod system;
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 use crate::heap::Gc;
 use crate::object::Module;
 use crate::vm::Vm;
@@ -27,6 +31,7 @@ macro_rules! sources {
 
 sources! {
     "_patterns" => "_patterns.py",
+    "_refusal" => "_refusal.py",
     "bisect" => "bisect.py",
     "collections" => "collections/__init__.py",
     "collections._deque" => "collections/_deque.py",
@@ -66,9 +71,11 @@ pub fn native_module(name: &str) -> Option<fn(&mut Vm, Gc<Module>)> {
     })
 }
 
-/// Whether CPython's class or module of this name has an attribute that ours lacks.
+/// Whether CPython's class or module of this name has an attribute, which ours has been found to lack.
 pub fn is_missing(owner: &str, attribute: &str) -> bool {
-    let mut rows =
-        include_str!("../../../lib/missing.txt").lines().filter_map(|row| row.strip_prefix(owner)?.strip_prefix(": "));
-    rows.any(|names| names.split(' ').any(|name| name == attribute))
+    static KNOWN: LazyLock<FxHashSet<(&str, &str)>> = LazyLock::new(|| {
+        let rows = include_str!("../../../lib/cpython-attributes.txt").lines().filter_map(|row| row.split_once(": "));
+        rows.flat_map(|(owner, names)| names.split(' ').map(move |name| (owner, name))).collect()
+    });
+    KNOWN.contains(&(owner, attribute))
 }

@@ -152,7 +152,12 @@ impl Formatter<'_> {
             's' | 'b' if !is_str => match bytes_by_method(vm, value)?.or(buffer(vm.payload(value))) {
                 Some(bytes) => as_text.write_text(out, &widened(bytes)),
                 None => {
-                    return raise!(vm, TypeError, "%b requires a bytes-like object, not '{}'", vm.class_name(value));
+                    return raise!(
+                        vm,
+                        TypeError,
+                        "%b requires a bytes-like object, or an object that implements __bytes__, not '{}'",
+                        vm.class_name(value)
+                    );
                 }
             },
             'c' => {

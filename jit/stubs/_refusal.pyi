@@ -1,0 +1,3 @@
+"""See `jit/lib/_refusal.py`, which the library imports by this name."""
+
+def refuse(cls: type, names: str) -> None: ...
