@@ -1,7 +1,8 @@
 """A large, flat web application: `app.py [REQUESTS]`.
 
 This part is its framework. A seeded generator adds the resources, each with a model, a policy, views and a controller.
-A request passes through the middleware to one of hundreds of actions, so no function dominates.
+A request goes to one of hundreds of actions, whose page also shows panels of other resources. It so runs about a
+hundred functions, and none dominates.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    Action = Callable[["Request", "Response"], None]
 
 STATES = ["draft", "open", "open", "open", "open", "open", "open", "open"]
 WORDS = ["amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "heath", "inlet", "juniper", "knoll"]
@@ -122,9 +125,20 @@ def truncate(text: str, length: int) -> str:
     return text[: length - 3] + "..."
 
 
+class Route:
+    def __init__(self, action: Action, panels: list[Action]) -> None:
+        self.action = action
+        self.panels = panels
+
+    def serve(self, request: Request, response: Response) -> None:
+        self.action(request, response)
+        for panel in self.panels:
+            panel(request, response)
+
+
 class Application:
     def __init__(self) -> None:
-        self.actions: list[Callable[[Request, Response], None]] = []
+        self.routes: list[Route] = []
         self.users = [User(number) for number in range(251)]
         self.log = Log()
         self.errors = 0
@@ -141,7 +155,7 @@ class Application:
         response = Response()
         try:
             request = Request(self.authenticate(token), token, self.log)
-            self.actions[token // 7 % len(self.actions)](request, response)
+            self.routes[token // 7 % len(self.routes)].serve(request, response)
         except HttpError as error:
             self.errors += 1
             self.log.warn("%d: %s" % (error.status, error))
@@ -153,7 +167,7 @@ class Application:
         for _ in range(int(sys.argv[1]) if len(sys.argv) > 1 else default_requests):
             token = token * 48271 % 2147483647
             checksum = (checksum * 31 + self.handle(token)) % 1000000007
-        print("app:", len(self.actions), "routes,", self.errors, "errors, checksum", checksum + self.log.characters)
+        print("app:", len(self.routes), "routes,", self.errors, "errors, checksum", checksum + self.log.characters)
 
 
 application = Application()

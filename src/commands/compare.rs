@@ -53,6 +53,9 @@ struct Measuring {
     /// Only time: no frontend figures and no predictions
     #[arg(long)]
     no_trace: bool,
+    /// Trace every layout, to simulate its frontend figures and not only predict them
+    #[arg(long, conflicts_with = "no_trace")]
+    trace_all: bool,
     /// Which built-in workloads to time [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "input")]
     #[arg(value_parser = ["loop", "service", "app"], ignore_case = true)]
@@ -117,6 +120,7 @@ impl Args {
         experiment.baseline.clone_from(&self.measuring.baseline);
         experiment.rounds = self.measuring.rounds.map(usize::from);
         experiment.trace = !self.measuring.no_trace;
+        experiment.trace_all = self.measuring.trace_all;
         let results = {
             let bar = Progress::bar("");
             experiment::run(&experiment, &mut |progress| {

@@ -28,7 +28,8 @@ pub(super) fn compare(program: &str, variants: &[Variant], baseline: usize, runs
             settles && variant.has_same_code(&variants[baseline]) && times(own, Span::Steady).len() == own.len();
         let span = if is_steady { Span::Steady } else { Span::Whole };
         let measured = timing(span, own, (index != baseline).then_some(&runs[baseline]));
-        let stats = own[0].stats.clone();
+        let fastest = own.iter().map(|run| &run.stats).min_by(|a, b| a.total_seconds.total_cmp(&b.total_seconds));
+        let stats = fastest.cloned().unwrap_or_default();
         Outcome { variant: variant.clone(), measured, predicted: None, frontend: None, counters: Vec::new(), stats }
     };
     let outcomes: Vec<_> = variants.iter().enumerate().map(outcome).collect();

@@ -12,6 +12,7 @@ mod results;
 mod rounds;
 mod runner;
 mod statistics;
+mod steady_trace;
 mod variant;
 
 use std::ffi::OsString;
@@ -21,6 +22,7 @@ use std::time::Duration;
 use jitscope_layout::Algorithm;
 
 pub use results::{CodeRange, Comparison, Doubt, JitStats, Outcome, Predicted, Span, Timing, Verdict};
+pub use steady_trace::record_steady_state;
 pub use variant::{JitOption, UnknownVariant, Variant};
 
 use crate::{Error, Result};
@@ -51,6 +53,8 @@ pub struct Experiment {
     pub rounds: Option<usize>,
     /// Whether to trace the programs too, for frontend figures and predictions.
     pub trace: bool,
+    /// Whether layouts get traces of their own. Otherwise their frontend figures are predicted from the baseline's.
+    pub trace_all: bool,
 }
 
 impl Experiment {
@@ -64,9 +68,10 @@ impl Experiment {
             programs,
             variants,
             baseline: None,
-            budget: Duration::from_secs(21),
+            budget: Duration::from_secs(12),
             rounds: None,
             trace: true,
+            trace_all: false,
         }
     }
 
@@ -115,7 +120,7 @@ pub fn run(experiment: &Experiment, progress: &mut dyn FnMut(Progress)) -> Resul
         let mut comparison = comparison::compare(&program.name, &variants, baseline, runs);
         if experiment.trace {
             let mut report = |done: f64, step: &str| report(timing_share + done * (1.0 - timing_share), step);
-            frontend::explain(&mut comparison, &runner, &mut report);
+            frontend::explain(&mut comparison, &runner, experiment.trace_all, &mut report);
         }
         Ok(comparison)
     };

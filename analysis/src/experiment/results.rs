@@ -34,7 +34,7 @@ pub struct Outcome {
     pub frontend: Option<Frontend>,
     /// From hardware counters, for each kind of core. Empty where there are none.
     pub counters: Vec<Measured>,
-    /// The JIT's own account of one of the runs.
+    /// The JIT's own account of the fastest run.
     pub stats: JitStats,
 }
 
@@ -126,6 +126,6 @@ pub enum Doubt {
     TooShort(f64),
     #[error("the baseline's times spread by {:.0}%, so small differences are hidden; use a quieter machine or more rounds", .0 * 100.0)]
     Noisy(f64),
-    #[error("there are no frontend figures or predictions: {0}")]
+    #[error("frontend figures or predictions are missing: {0}")]
     NotTraced(String),
 }

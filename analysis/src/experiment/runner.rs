@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -39,19 +39,29 @@ impl<'a> Runner<'a> {
         Ok(Self { executable, program, scratch, last_output: RefCell::default() })
     }
 
-    /// The whole command line that runs `variant` with one more flag.
-    pub(super) fn command(&self, variant: &Variant, code_offset: u32, flag: OsString) -> Vec<OsString> {
-        let mut command = vec![self.executable.into(), "run".into(), flag];
+    /// The whole command line that runs `variant`. [`Runner::take_stats`] reads what it leaves.
+    pub(super) fn command(&self, variant: &Variant, code_offset: u32) -> Vec<OsString> {
+        let mut command = vec![self.executable.into(), "run".into(), "--stats".into(), self.stats_path().into()];
         command.extend(variant.flags(code_offset).into_iter().map(OsString::from));
         command.extend(["--".into(), self.program.path.clone().into()]);
         command.extend(self.program.arguments.iter().cloned());
         command
     }
 
+    fn stats_path(&self) -> PathBuf {
+        self.scratch.path().join("stats.json")
+    }
+
+    /// Reads the last run's statistics and removes them, so that the next run cannot be taken to have left them.
+    pub(super) fn take_stats(&self) -> Result<JitStats> {
+        let path = self.stats_path();
+        let stats = fs::read(&path).map_err(Error::file("read", &path))?;
+        fs::remove_file(&path).map_err(Error::file("remove", &path))?;
+        serde_json::from_slice(&stats).map_err(Error::file("parse", &path))
+    }
+
     pub(super) fn run(&self, variant: &Variant, code_offset: u32) -> Result<Run> {
-        let stats_path = self.scratch.path().join("stats.json");
-        let command =
-            self.command(variant, code_offset, ["--stats=".as_ref(), stats_path.as_os_str()].join("".as_ref()));
+        let command = self.command(variant, code_offset);
         let start = Instant::now();
         let finished = Command::new(&command[0]).args(&command[1..]).stdin(Stdio::null()).output();
         let finished = finished.map_err(|cause| Error::Launch { program: self.executable.into(), cause })?;
@@ -66,11 +76,7 @@ impl<'a> Runner<'a> {
                 format!("{name} failed under {variant} ({}), so it cannot be timed\n{last_lines}", finished.status);
             return Err(Error::Refused(message.trim_end().to_owned()));
         }
-        let stats = fs::read(&stats_path).map_err(Error::file("read", &stats_path))?;
-        // The next run must not find this one's figures.
-        fs::remove_file(&stats_path).map_err(Error::file("remove", &stats_path))?;
-        let stats = serde_json::from_slice(&stats).map_err(Error::file("parse", &stats_path))?;
-
+        let stats = self.take_stats()?;
         let mut output = self.last_output.borrow_mut();
         if **output != *finished.stdout {
             *output = finished.stdout.into();

@@ -1,7 +1,7 @@
 //! Generates `app`: many resources on one small framework, in the shape of a Rails application.
 //!
-//! A resource is a model with its own fields and rules, a table of records, a policy, two views and a controller. Its
-//! records belong to those of an earlier resource, so a request also runs some of that one's code.
+//! A resource is a model with its own fields and rules, a table of records, a policy, two views, a controller, and
+//! panels that other resources' pages show. Its records belong to those of an earlier resource, whose rules it uses.
 
 use fastrand::Rng;
 
@@ -24,6 +24,9 @@ const FIELDS: [(Kind, &[&str]); 5] = [
     (Kind::List, &["lines", "history"]),
 ];
 const RULES_PER_MODEL: usize = 5;
+const ACTIONS: [&str; 3] = ["index", "show", "update"];
+const PANELS: [&str; 3] = ["badge", "summary", "chart"];
+const PANELS_PER_PAGE: std::ops::RangeInclusive<usize> = 8..=16;
 
 /// The settings from which an application is generated. The same settings give the same program.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +58,7 @@ struct Resource {
 }
 
 impl App {
-    pub const FUNCTIONS_PER_RESOURCE: usize = RULES_PER_MODEL + 9;
+    pub const FUNCTIONS_PER_RESOURCE: usize = RULES_PER_MODEL + ACTIONS.len() + PANELS.len() + 6;
 
     /// The program's text.
     pub fn source(&self) -> String {
@@ -68,8 +71,10 @@ impl App {
             generator.policy(&resource);
             generator.views(&resource);
             generator.controller(&resource);
+            generator.panels(&resource);
             resources.push(resource);
         }
+        generator.routes(&resources);
         format!("{FRAMEWORK}{}application.run({})\n", generator.source.text, self.requests)
     }
 }
@@ -220,8 +225,33 @@ impl Generator<'_> {
             self.source.close();
         }
         self.source.close();
-        self.source.line(format!("controller = {class}Controller()"));
-        self.source.line("application.actions += [controller.index, controller.show, controller.update]");
+    }
+
+    /// Each gives one figure for the page's scripts to draw.
+    fn panels(&mut self, resource: &Resource) {
+        let Resource { name, rules, .. } = resource;
+        for (panel, rule) in PANELS.iter().zip(&rules[2..]) {
+            self.source.open(format!("def {name}_{panel}(request, response)"));
+            self.source.line(format!("record = find_{name}(request, 1)"));
+            self.source.line(format!("total = record.{rule}(request)"));
+            self.logic(resource, "record").statements(1..=4);
+            self.source.line("response.number(total)");
+            self.source.close();
+        }
+    }
+
+    fn routes(&mut self, resources: &[Resource]) {
+        for Resource { class, .. } in resources {
+            for action in ACTIONS {
+                let count = self.rng.usize(PANELS_PER_PAGE);
+                let mut panel = || {
+                    let (owner, panel) = (self.rng.usize(..resources.len()), self.rng.usize(..PANELS.len()));
+                    format!("{}_{}", resources[owner].name, PANELS[panel])
+                };
+                let panels = (0..count).map(|_| panel()).collect::<Vec<_>>().join(", ");
+                self.source.line(format!("application.routes.append(Route({class}Controller().{action}, [{panels}]))"));
+            }
+        }
     }
 }
 

@@ -23,8 +23,6 @@ const CENSUS_LIMIT: Duration = Duration::from_millis(100);
 /// The program runs natively for this many times as long as it is traced: at first the least, so that a short run
 /// gets enough bursts, then one more for each second of the run.
 const REST: RangeInclusive<f64> = 1.25..=12.0;
-/// The native speed is first measured after this much of the run, and again each time the run has grown by half.
-const FIRST_CENSUS: Duration = Duration::from_millis(200);
 
 pub fn trace(post: &Post, target: Target, options: &Options) {
     let reservoir = Reservoir::new(options.max_bursts, fastrand::Rng::new());
@@ -48,7 +46,7 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
         tracer.sink().reservoir.add(take, nanoseconds);
     }
     let mut speedometer = options.measure_speed.then(Speedometer::new);
-    let mut next_census = FIRST_CENSUS;
+    let mut next_census = options.first_measurement;
     let mut rested = Instant::now() + options.delay;
     let mut pause = options.delay + options.spacing.mul_f64(fastrand::f64());
     while tracer.run_for(pause) {
@@ -87,6 +85,7 @@ impl Schedule<'_> {
     /// Closer bursts than this would cost too much, or would be thinned out later anyway.
     fn pause(&self) -> Duration {
         let affordable = self.recent_cost.mul_f64((REST.start() + self.busy.as_secs_f64()).min(*REST.end()));
+        let affordable = if self.options.frugal { affordable } else { Duration::ZERO };
         let kept = self.busy.div_f64(self.options.max_bursts.max(1) as f64);
         self.options.spacing.max(affordable).max(kept).mul_f64(0.5 + fastrand::f64())
     }

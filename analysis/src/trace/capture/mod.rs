@@ -41,6 +41,10 @@ pub struct Options {
     pub max_bursts: usize,
     /// Whether to measure [`Trace::native_rates`] between bursts.
     pub measure_speed: bool,
+    /// The speed is first measured this long after the delay, and again each time the run has grown by half.
+    pub first_measurement: Duration,
+    /// Whether bursts are spread out so as to slow the program little.
+    pub frugal: bool,
     /// Perf events that are stopped during each burst, so that they count only native execution.
     pub paused_counters: Vec<RawFd>,
     /// The L1 instruction cache, in 64-byte lines, for exact counts.
@@ -60,6 +64,8 @@ impl Default for Options {
             delay: Duration::ZERO,
             max_bursts: 64,
             measure_speed: true,
+            first_measurement: Duration::from_millis(200),
+            frugal: true,
             paused_counters: Vec::new(),
             l1i,
             itlb,

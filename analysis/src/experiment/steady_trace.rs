@@ -1,0 +1,93 @@
+//! Records the part of a run that an experiment times.
+//!
+//! Before the last relayout a run is mostly the compiler, and code that no layout placed. Tracing therefore waits for
+//! about as long as an earlier run took to settle, and whatever it still catches of the warm-up is dropped.
+
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use super::runner::Runner;
+use super::{JitStats, Program, Variant};
+use crate::record::{self, Launch, Target};
+use crate::trace::{self, Trace};
+use crate::{Error, Recording, Result};
+
+/// The steady work that one measurement of the native speed uses up.
+const SPEED_SECONDS: f64 = 0.1;
+/// A run may take longer to settle than the one before.
+const WARM_UP_MARGIN: f64 = 1.1;
+const ATTEMPTS: usize = 3;
+
+/// Records `program` under `variant`, with up to about `bursts` bursts from its steady state, or from the whole run
+/// if it has none. The program runs two to four times.
+pub fn record_steady_state(
+    executable: &Path,
+    program: &Program,
+    variant: &Variant,
+    bursts: usize,
+) -> Result<Recording> {
+    let runner = Runner::new(executable, program)?;
+    record_like(&runner, variant, &runner.run(variant, 0)?.stats, bursts)
+}
+
+/// `earlier` is an untraced run of the same variant.
+pub(super) fn record_like(runner: &Runner, variant: &Variant, earlier: &JitStats, bursts: usize) -> Result<Recording> {
+    let Some(steady_seconds) = earlier.steady_seconds else {
+        return Ok(record_once(runner, variant, options(0.0, earlier.total_seconds, bursts))?.0);
+    };
+    let mut warm_up = earlier.total_seconds - steady_seconds;
+    let mut best: Option<(_, Recording)> = None;
+    for _ in 0..ATTEMPTS {
+        let options = options(warm_up * WARM_UP_MARGIN, steady_seconds, bursts);
+        let wants_speed = options.measure_speed;
+        let (mut recording, stats) = record_once(runner, variant, options)?;
+        let (Some(trace), Some(settled)) = (&mut recording.trace, stats.steady_from_nanoseconds) else {
+            return Ok(recording);
+        };
+        let was_early = trace.disturbed.iter().any(|window| window.time.start < settled);
+        warm_up = untraced_seconds(trace, recording.span.start, settled);
+        trace.bursts.retain(|burst| burst.time.start >= settled);
+        trace.native_rates.retain(|rate| rate.window.time.start >= settled);
+
+        let has_speed = !(wants_speed && was_early && trace.native_rates.is_empty());
+        let merit = (trace.bursts.len() >= bursts / 3, has_speed, trace.bursts.len());
+        if merit.0 && merit.1 {
+            return Ok(recording);
+        }
+        best = best.filter(|(earlier, _)| *earlier > merit).or(Some((merit, recording)));
+    }
+    let traced = best.filter(|((.., bursts), _)| *bursts > 0).map(|(_, recording)| recording);
+    traced.ok_or_else(|| Error::Refused("the steady state was too short to trace; give the program more work".into()))
+}
+
+/// Spreads the bursts over `seconds` of work, however much that slows the program.
+fn options(delay: f64, seconds: f64, bursts: usize) -> trace::Options {
+    let measure_speed = seconds > 1.2 * SPEED_SECONDS;
+    let for_bursts = if measure_speed { seconds - SPEED_SECONDS } else { seconds };
+    trace::Options {
+        delay: Duration::from_secs_f64(delay.max(0.0)),
+        spacing: Duration::from_secs_f64(for_bursts.max(0.0) / bursts.max(1) as f64),
+        max_bursts: bursts,
+        measure_speed,
+        first_measurement: Duration::ZERO,
+        frugal: false,
+        ..trace::Options::default()
+    }
+}
+
+/// The time from `start` to `end`, less what was spent under the tracer.
+fn untraced_seconds(trace: &Trace, start: u64, end: u64) -> f64 {
+    let traced: u64 =
+        trace.disturbed.iter().map(|window| window.time.end.min(end).saturating_sub(window.time.start)).sum();
+    end.saturating_sub(start).saturating_sub(traced) as f64 / 1e9
+}
+
+fn record_once(runner: &Runner, variant: &Variant, trace: trace::Options) -> Result<(Recording, JitStats)> {
+    let null = Path::new("/dev/null");
+    let nothing = || File::options().read(true).write(true).open(null).map(Some).map_err(Error::file("open", null));
+    let command = runner.command(variant, 0);
+    let launch = Launch { command, stdin: nothing()?, stdout: nothing()?, stderr: nothing()?, ..Launch::default() };
+    let options = record::Options { trace, ..record::Options::default() };
+    Ok((record::record(Target::Launch(launch), &options, &mut |_| {})?, runner.take_stats()?))
+}
