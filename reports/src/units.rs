@@ -50,7 +50,7 @@ pub fn change(share: f64) -> String {
 }
 
 pub fn speedup(ratio: f64) -> String {
-    format!("{ratio:.2}x")
+    if ratio < 0.1 { format!("{ratio:.3}x") } else { format!("{ratio:.2}x") }
 }
 
 /// A number to three digits, or to two decimals when it is below one.

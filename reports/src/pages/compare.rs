@@ -1,12 +1,12 @@
 //! `jitscope compare`, and the remedies of a report: which layout is fastest, and why.
 
 use jitscope_analysis::counters::Counts;
-use jitscope_analysis::experiment::Span;
+use jitscope_analysis::experiment::{Span, Variant};
 use jitscope_analysis::findings::{Cause, Comparison, Layout, Measured, Metric, Workload, share};
 use jitscope_analysis::model::{Estimate, Frontend, Grounding};
 use jitscope_analysis::what_if::{Algorithm, Strategy};
 
-use super::{Medium, speedup, verdict};
+use super::{Medium, interval, speedup, verdict};
 use crate::charts;
 use crate::document::{Cell, Document, Section, Table, Tone};
 use crate::units::{self, whole_percent};
@@ -45,8 +45,11 @@ fn section(workload: &Workload, medium: Medium) -> Section {
             (true, true) => Tone::Good,
             (true, false) => Tone::Bad,
         };
-        let text = speedup(&measured.speedup);
-        let text = if measured.differs { text } else { format!("same{}", &text[text.find(' ')?..]) };
+        let text = if measured.differs {
+            speedup(&measured.speedup)
+        } else {
+            format!("no diff {}", interval(&measured.speedup))
+        };
         Some(if is_baseline(layout) { baseline() } else { Cell::new(text, emphasis) })
     };
     let predicted = |layout: &Layout| match layout.predicted {
@@ -90,11 +93,12 @@ fn section(workload: &Workload, medium: Medium) -> Section {
     if timed {
         let whole =
             steady && layouts().any(|layout| layout.measured.is_some_and(|measured| measured.span == Span::Whole));
-        let borrowed: Vec<_> =
-            layouts().filter(|layout| layout.frontend_is_predicted).map(|layout| &*layout.name).collect();
+        let traced = layouts().filter(|layout| layout.frontend.is_some() && !layout.frontend_is_predicted);
+        let traced: Vec<_> = traced.map(|layout| &*layout.name).collect();
+        let some_predicted = layouts().any(|layout| layout.frontend_is_predicted);
         let notes = [
-            whole.then(|| "* The whole run, against the baseline's whole run.".to_owned()),
-            (!borrowed.is_empty()).then(|| format!("The frontend figures of {} are predicted.", borrowed.join(", "))),
+            whole.then(|| "* Whole runs compared.".to_owned()),
+            some_predicted.then(|| format!("Frontend simulated for {}, predicted for the rest.", traced.join(", "))),
         ];
         section.note(notes.into_iter().flatten().collect::<Vec<_>>().join(" "));
     } else {
@@ -212,6 +216,8 @@ fn add_figures<'a>(section: &mut Section, workload: &'a Workload, mapped: impl I
     ];
     let sources: Vec<_> = sources.iter().filter(|(_, of)| workload.layouts.iter().any(|l| of(l).is_some())).collect();
     let others = workload.layouts.iter().filter(|layout| layout.name != workload.baseline);
+    // The interpreter is so much slower that it would squeeze the layouts into a corner.
+    let others = others.filter(|layout| layout.name != Variant::Interpreter.to_string());
     let rows: Vec<_> =
         others.map(|layout| (label(layout), sources.iter().map(|(_, of)| of(layout)).collect())).collect();
     if !rows.is_empty() {

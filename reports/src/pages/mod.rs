@@ -27,7 +27,12 @@ pub enum Medium {
 
 /// `1.28x (1.20–1.36)`
 fn speedup(estimate: &Estimate) -> String {
-    format!("{} ({:.2}–{:.2})", crate::units::speedup(estimate.value), estimate.low, estimate.high)
+    format!("{} {}", crate::units::speedup(estimate.value), interval(estimate))
+}
+
+/// `(1.20–1.36)`, or in no more columns `(.007–.008)`.
+fn interval(&Estimate { value, low, high }: &Estimate) -> String {
+    if value < 0.1 { format!("({low:.3}–{high:.3})").replace("0.", ".") } else { format!("({low:.2}–{high:.2})") }
 }
 
 fn doubts(doubts: &[String]) -> Option<Section> {
