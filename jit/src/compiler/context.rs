@@ -7,6 +7,7 @@
 //! A context and the machine state together are the whole state of the Python frames. Compilation can therefore start
 //! from any context, which is how a stub, an exception and a broken assumption are all handled.
 
+use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
@@ -19,9 +20,20 @@ use crate::value::Value;
 
 /// A datum's index in its context. It is valid until the end of the bytecode instruction, or as long as a slot holds it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Id(pub u32);
+pub struct Id(NonZeroU32);
+
+impl Id {
+    pub fn new(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
 
 pub type Ids = SmallVec<[Id; 8]>;
+pub type Slots = SmallVec<[Option<Id>; 16]>;
 
 /// A word of the native frame: the `n`th below the saved frame pointer.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -106,7 +118,7 @@ pub struct Frame {
     pub code: Gc<Code>,
     pub pc: Pc,
     /// `None` for a dead slot.
-    pub slots: Vec<Option<Id>>,
+    pub slots: Slots,
     pub then: Then,
     /// The instance that the call is initialising, or else the code of a callee whose return type is yet to be used.
     pub kept: Option<Id>,
@@ -115,7 +127,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(code: Gc<Code>, pc: Pc, slots: Vec<Option<Id>>) -> Self {
+    pub fn new(code: Gc<Code>, pc: Pc, slots: Slots) -> Self {
         Self { code, pc, slots, then: Then::Store, kept: None, diverged: false }
     }
 
@@ -169,7 +181,7 @@ pub enum Holder {
 
 impl Context {
     pub fn new(code: Gc<Code>, pc: Pc) -> Self {
-        let frames = vec![Frame::new(code, pc, vec![None; code.slot_count.into()])];
+        let frames = vec![Frame::new(code, pc, Slots::from_elem(None, code.slot_count.into()))];
         Self {
             frames,
             data: Vec::new(),
@@ -192,11 +204,11 @@ impl Context {
 
     pub fn push(&mut self, datum: Datum) -> Id {
         self.data.push(datum);
-        Id(self.data.len() as u32 - 1)
+        Id::new(self.data.len() - 1)
     }
 
     pub fn ids(&self) -> impl Iterator<Item = Id> + use<> {
-        (0..self.data.len() as u32).map(Id)
+        (0..self.data.len()).map(Id::new)
     }
 
     /// Every datum that a frame holds directly, with its holder.
@@ -229,14 +241,18 @@ impl Context {
     pub fn reachable(&self) -> SmallVec<[bool; 128]> {
         let mut reached = SmallVec::from_elem(false, self.data.len());
         for frame in &self.frames {
-            frame.slots.iter().flatten().chain(&frame.kept).for_each(|&id| self.mark(id, &mut reached));
+            for &id in frame.slots.iter().flatten() {
+                self.mark(id, &mut reached);
+            }
+            frame.kept.into_iter().for_each(|id| self.mark(id, &mut reached));
         }
         self.result.into_iter().for_each(|id| self.mark(id, &mut reached));
         reached
     }
 
-    pub fn mark(&self, id: Id, reached: &mut [bool]) {
-        if !std::mem::replace(&mut reached[id.0 as usize], true) {
+    #[inline]
+    fn mark(&self, id: Id, reached: &mut [bool]) {
+        if !std::mem::replace(&mut reached[id.index()], true) && self[id].is_virtual() {
             self[id].words().iter().for_each(|&word| self.mark(word, reached));
         }
     }
@@ -256,13 +272,13 @@ impl Index<Id> for Context {
     type Output = Datum;
 
     fn index(&self, id: Id) -> &Datum {
-        &self.data[id.0 as usize]
+        &self.data[id.index()]
     }
 }
 
 impl IndexMut<Id> for Context {
     fn index_mut(&mut self, id: Id) -> &mut Datum {
-        &mut self.data[id.0 as usize]
+        &mut self.data[id.index()]
     }
 }
 

@@ -9,7 +9,7 @@ use std::num::NonZeroU32;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::context::{Context, Datum, Form, Frame, Home, Id, Phase, Then};
+use super::context::{Context, Datum, Form, Frame, Home, Id, Phase, Slots, Then};
 use super::lir::Reg;
 use crate::bytecode::{Code, Pc};
 use crate::lattice::Type;
@@ -247,7 +247,7 @@ impl Writer<'_> {
 
     fn datum(&mut self, id: Option<Id>) {
         let Some(id) = id else { return self.put(tag::ABSENT) };
-        if let Some(number) = self.numbers[id.0 as usize].checked_sub(1) {
+        if let Some(number) = self.numbers[id.index()].checked_sub(1) {
             return self.put(tag::SEEN + u64::from(number));
         }
         let datum = &self.context[id];
@@ -271,7 +271,7 @@ impl Writer<'_> {
             Form::Tagged | Form::Unboxed => self.located(datum),
         }
         self.count += 1;
-        self.numbers[id.0 as usize] = self.count;
+        self.numbers[id.index()] = self.count;
     }
 
     fn located(&mut self, datum: &Datum) {
@@ -309,10 +309,10 @@ impl Reader<'_> {
     }
 
     fn context(mut self) -> Context {
-        let mut frames = Vec::new();
+        let mut frames = Vec::with_capacity(4);
         loop {
             let code = self.objects[self.take() as usize].cast::<Code>().expect("a frame starts with its code");
-            let mut slots = vec![None; code.slot_count.into()];
+            let mut slots = Slots::from_elem(None, code.slot_count.into());
             let mut next = 0;
             while let step @ 1.. = self.take() as usize {
                 next += step;
@@ -362,13 +362,13 @@ impl Reader<'_> {
                 let words = (0..self.take()).filter_map(|_| self.datum()).collect();
                 Datum::new(Form::Virtual { words, slots }, Type::object(shape))
             }
-            seen @ tag::SEEN.. => return Some(Id((seen - tag::SEEN) as u32)),
+            seen @ tag::SEEN.. => return Some(Id::new((seen - tag::SEEN) as usize)),
             flags => self.located(flags),
         };
         // Inner frames come later, and are the likelier to be used next.
         datum.used_at = self.data.len() as u32;
         self.data.push(datum);
-        Some(Id(self.data.len() as u32 - 1))
+        Some(Id::new(self.data.len() - 1))
     }
 
     fn located(&mut self, flags: u64) -> Datum {

@@ -50,6 +50,11 @@ impl Tracer<'_> {
         self.marked_flag == 0
     }
 
+    /// Counts memory that the object being traced owns outside the heap toward the next full collection.
+    pub fn charge(&mut self, bytes: usize) {
+        self.space.marked_bytes += bytes;
+    }
+
     #[inline]
     fn claim(&mut self, cell: NonNull<Header>) -> bool {
         // SAFETY: the cell holds an intact object, and the program is stopped.

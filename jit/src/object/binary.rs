@@ -2,12 +2,17 @@
 
 use dashu_int::IBig;
 
-use crate::heap::{Gc, GcVec, Heap, Tailed, trace_fields};
+use crate::heap::{Gc, GcVec, Heap, Tailed, Trace, Tracer, trace_fields};
 use crate::value::Value;
 
 /// An int that does not fit in 63 bits.
 pub struct BigInt(pub IBig);
-trace_fields!(BigInt);
+
+impl Trace for BigInt {
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.charge(size_of_val(self.0.as_sign_words().1));
+    }
+}
 
 /// The bytes are in the tail.
 #[repr(C)]

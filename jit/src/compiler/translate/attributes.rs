@@ -128,6 +128,10 @@ impl Translator<'_> {
                 let getter = self.constant(property.getter);
                 self.call_method(getter, &[receiver])
             }
+            (Descriptor::Property(property), Some(receiver)) if property.getter.kind() == Some(Kind::Builtin) => {
+                let getter = self.constant(property.getter);
+                self.call(getter, &[receiver], &[])
+            }
             _ => Err(Stop::Generic),
         }
     }

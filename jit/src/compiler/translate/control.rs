@@ -20,24 +20,33 @@ use crate::value::Value;
 #[derive(Clone, Copy)]
 pub(super) enum Test {
     Known(bool),
-    /// True if the flags meet the condition. `witness` is a datum and its types if true and if false.
+    /// True if the flags meet the condition.
     Flags {
         cond: Cond,
+        /// A datum, and its types if true and if false.
         witness: Option<(Id, Type, Type)>,
+        /// The outcome in the waiting run.
+        sampled: Option<bool>,
     },
 }
 
 impl Test {
     pub(super) fn flags(cond: Cond) -> Self {
-        Self::Flags { cond, witness: None }
+        Self::sampled(cond, None)
+    }
+
+    pub(super) fn sampled(cond: Cond, sampled: Option<bool>) -> Self {
+        Self::Flags { cond, witness: None, sampled }
     }
 
     pub(super) fn negated(self) -> Self {
         match self {
             Self::Known(outcome) => Self::Known(!outcome),
-            Self::Flags { cond, witness } => {
-                Self::Flags { cond: cond.negated(), witness: witness.map(|(id, yes, no)| (id, no, yes)) }
-            }
+            Self::Flags { cond, witness, sampled } => Self::Flags {
+                cond: cond.negated(),
+                witness: witness.map(|(id, yes, no)| (id, no, yes)),
+                sampled: sampled.map(|outcome| !outcome),
+            },
         }
     }
 
@@ -95,14 +104,15 @@ impl Translator<'_> {
     fn is_nonzero(&mut self, int: Id) -> Test {
         let register = self.register(int);
         self.emit(Lir::Test(register, register));
-        Test::flags(Cond::NOT_EQUAL)
+        Test::sampled(Cond::NOT_EQUAL, self.cx[int].sample.map(|sample| sample != Value::int(0)))
     }
 
     /// Tests a tagged datum for being one particular value.
     fn is_constant(&mut self, id: Id, value: Value) -> Test {
         self.compare_with(id, value);
         let (known, ty) = (self.cx[id].ty, Type::of(value));
-        Test::Flags { cond: Cond::EQUAL, witness: ty.singleton().map(|_| (id, ty, known.without(ty))) }
+        let witness = ty.singleton().map(|_| (id, ty, known.without(ty)));
+        Test::Flags { cond: Cond::EQUAL, witness, sampled: self.cx[id].sample.map(|sample| sample == value) }
     }
 
     pub(super) fn identical(&mut self, left: Id, right: Id) -> Step<Test> {
@@ -127,9 +137,9 @@ impl Translator<'_> {
 
     /// Makes a test the instruction's result. If all that happens to that is a branch, no bool is made.
     pub(super) fn deliver(&mut self, test: Test) -> Step<Id> {
-        let cond = match test {
+        let (cond, sampled) = match test {
             Test::Known(outcome) => return Ok(self.constant(Value::bool(outcome))),
-            Test::Flags { cond, .. } => cond,
+            Test::Flags { cond, sampled, .. } => (cond, sampled),
         };
         let frame = self.cx.top();
         let (flow, pc, output) = (frame.code.flow(), frame.pc + 1, frame.instruction().output);
@@ -146,7 +156,9 @@ impl Translator<'_> {
         self.emit(Lir::Set(cond, register));
         self.emit(Lir::MultiplyImm(register, register, step.into()));
         self.emit(Lir::Alu(Alu::Add, register, Src::Imm(Value::FALSE.bits() as i32)));
-        Ok(self.define(register, Type::BOOL))
+        let flag = self.define(register, Type::BOOL);
+        self.cx[flag].sample = sampled.map(Value::bool);
+        Ok(flag)
     }
 
     /// Completes the `Branch` that the frame stands at.
@@ -156,7 +168,16 @@ impl Translator<'_> {
         self.cx.top_mut().then = Then::Store;
         match test.negated_if(!when) {
             Test::Known(jumps) => self.go_to(if jumps { target } else { next }),
-            Test::Flags { cond, witness } => {
+            // The waiting run is about to go this way, so it would be compiled next in any case.
+            Test::Flags { cond, witness, sampled: Some(jumps) } => {
+                let (cond, ahead, aside) = if jumps { (cond.negated(), target, next) } else { (cond, next, target) };
+                let facts = witness.map(|(id, yes, no)| if jumps { (id, yes, no) } else { (id, no, yes) });
+                let stub = self.stub_knowing(aside, facts.map(|(id, _, ty)| (id, ty)));
+                self.leave_if(cond, stub);
+                facts.into_iter().for_each(|(id, ty, _)| self.refine(id, ty));
+                self.go_to(ahead)
+            }
+            Test::Flags { cond, witness, sampled: None } => {
                 let next = self.stub_knowing(next, witness.map(|(id, _, no)| (id, no)));
                 let taken = self.stub_knowing(target, witness.map(|(id, yes, _)| (id, yes)));
                 self.end(Some((cond, taken)), Some(next))
@@ -166,10 +187,10 @@ impl Translator<'_> {
 
     fn stub_knowing(&mut self, pc: Pc, fact: Option<(Id, Type)>) -> Exit {
         let Some((id, ty)) = fact else { return self.stub_at(pc) };
-        let before = self.cx[id].clone();
+        let before = (self.cx[id].clone(), self.owned);
         self.refine(id, ty);
         let stub = self.stub_at(pc);
-        self.cx[id] = before;
+        (self.cx[id], self.owned) = before;
         stub
     }
 

@@ -11,7 +11,7 @@ use crate::compiler::lir::{Alu, Cond, FloatOp, Lir, Src};
 use crate::heap::Gc;
 use crate::lattice::Type;
 use crate::name::Name;
-use crate::object::{Class, Kind, Tuple};
+use crate::object::{Class, Kind};
 use crate::value::Value;
 
 macro_rules! math {
@@ -88,6 +88,19 @@ impl Translator<'_> {
                 self.call_on(Helper::DictGet, &[dict, key, default], &[], Type::DEFINED)
             }
             ("set.add", &[set, _]) if self.cx[set].ty == of_kind(Kind::Set) => self.call_on(Helper::SetAdd, arguments, &[], Type::NONE),
+            ("slice.start" | "slice.stop" | "slice.step" | "range.start" | "range.stop" | "range.step", &[object]) => {
+                let ty = match self.kind(object) {
+                    Some(Kind::Slice) if name.starts_with("slice") => Type::DEFINED,
+                    Some(Kind::Range) if name.starts_with("range") => Type::INT,
+                    _ => return Err(Stop::Generic),
+                };
+                let index = ["start", "stop", "step"].iter().position(|part| name.ends_with(part)).unwrap_or(0);
+                Ok(self.fixed_word(object, index, ty))
+            }
+            ("list.copy", &[list]) if self.kind(list) == Some(Kind::List) => {
+                let whole = [self.none(); 3];
+                self.call_on(Helper::SliceList, &[list], &whole, self.cx[list].ty)
+            }
             ("iter", &[iterable]) => self.builtin_iterator(iterable),
             ("object.__init__", &[_]) => Ok(self.none()),
             ("list.append", &[list, item]) => {
@@ -135,13 +148,7 @@ impl Translator<'_> {
     }
 
     fn is_instance(&mut self, object: Id, classes: Id) -> Step<Id> {
-        let candidates: Ids = match self.cx[classes].constant().and_then(Value::cast::<Tuple>) {
-            Some(tuple) => tuple.tail().iter().map(|&class| self.constant(class)).collect(),
-            None if self.cx[classes].is_virtual() && self.kind(classes) == Some(Kind::Tuple) => {
-                self.cx[classes].words()[1..].into()
-            }
-            None => Ids::from_elem(classes, 1),
-        };
+        let candidates = self.known_items(classes).unwrap_or_else(|| Ids::from_elem(classes, 1));
         let ty = self.classify(object)?;
         let class = self.class_of(ty)?;
         let mut found = false;

@@ -228,22 +228,24 @@ impl Translator<'_> {
     }
 
     pub(super) fn int_compare(&mut self, operator: CompareOp, left: Id, right: Id) -> Test {
-        let (cond, mirrored, outcomes) = match operator {
-            CompareOp::Less => (Cond::LESS, Cond::GREATER, [true, false, false]),
-            CompareOp::LessEqual => (Cond::LESS_EQUAL, Cond::GREATER_EQUAL, [true, true, false]),
-            CompareOp::Equal => (Cond::EQUAL, Cond::EQUAL, [false, true, false]),
-            CompareOp::NotEqual => (Cond::NOT_EQUAL, Cond::NOT_EQUAL, [true, false, true]),
-            CompareOp::Greater => (Cond::GREATER, Cond::LESS, [false, false, true]),
-            CompareOp::GreaterEqual => (Cond::GREATER_EQUAL, Cond::LESS_EQUAL, [false, true, true]),
+        let (cond, mirrored) = match operator {
+            CompareOp::Less => (Cond::LESS, Cond::GREATER),
+            CompareOp::LessEqual => (Cond::LESS_EQUAL, Cond::GREATER_EQUAL),
+            CompareOp::Equal => (Cond::EQUAL, Cond::EQUAL),
+            CompareOp::NotEqual => (Cond::NOT_EQUAL, Cond::NOT_EQUAL),
+            CompareOp::Greater => (Cond::GREATER, Cond::LESS),
+            CompareOp::GreaterEqual => (Cond::GREATER_EQUAL, Cond::LESS_EQUAL),
         };
-        let (left, right, cond) = match (self.int_constant(left), self.int_constant(right)) {
-            (Some(left), Some(right)) => return Test::Known(outcomes[(left.cmp(&right) as i8 + 1) as usize]),
-            (Some(_), None) => (right, left, mirrored),
+        let samples = [left, right].map(|id| self.cx[id].sample.and_then(Value::as_small_int));
+        let sampled = samples[0].zip(samples[1]).map(|(left, right)| operator.accepts(Some(left.cmp(&right))));
+        let (left, right, cond) = match (self.int_constant(left), self.int_constant(right), sampled) {
+            (Some(_), Some(_), Some(outcome)) => return Test::Known(outcome),
+            (Some(_), ..) => (right, left, mirrored),
             _ => (left, right, cond),
         };
         let (left, right) = (self.register(left), self.operand(right));
         self.emit(Lir::Alu(Alu::Cmp, left, right));
-        Test::flags(cond)
+        Test::sampled(cond, sampled)
     }
 
     /// Leaves the instruction to the runtime unless an int fits in this many bits and a sign.

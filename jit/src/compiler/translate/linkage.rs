@@ -108,7 +108,7 @@ impl Translator<'_> {
 
     /// Drops the slots that the instruction will not need once it has made its call. No guard may follow.
     pub(super) fn commit_to_call(&mut self, then: Then) {
-        self.cx.result = None;
+        (self.cx.result, self.is_littered) = (None, true);
         let frame = self.cx.top_mut();
         let (flow, instruction) = (frame.code.flow(), frame.instruction());
         let is_input = |slot: usize| {
@@ -129,7 +129,7 @@ impl Translator<'_> {
     /// Gives a home to whatever is still needed and lives in one of these registers.
     pub(super) fn save_registers(&mut self, clobbered: u32) {
         let reached = self.cx.reachable();
-        for id in self.cx.ids().filter(|id| reached[id.0 as usize]) {
+        for id in self.cx.ids().filter(|id| reached[id.index()]) {
             if self.cx[id].register.is_some_and(|register| clobbered & register.bit() != 0) {
                 self.spill(id);
             }
@@ -170,6 +170,7 @@ impl Translator<'_> {
 
     pub(super) fn finish_call(&mut self) -> Step {
         self.sweep();
+        self.is_littered = true;
         let result = self.cx.result.expect("a call that has returned has a result");
         let (then, kept) = (self.cx.top().then, self.cx.top().kept);
         if let Some(callee) = kept.and_then(|kept| self.cx[kept].constant()?.cast::<Code>()) {
@@ -268,6 +269,7 @@ impl Translator<'_> {
 
     /// Goes to the instruction's handler, or raises in the caller.
     pub(super) fn unwind(&mut self) -> Step {
+        self.sweep();
         if let Some(handler) = self.instruction().handler {
             self.cx.top_mut().diverged = true;
             return Err(self.go_to(handler));

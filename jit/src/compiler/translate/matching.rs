@@ -53,7 +53,7 @@ pub(super) fn fit(arriving: &Context, version: &Context) -> Option<Match> {
 impl Matcher<'_> {
     fn pair(&mut self, offered_id: Id, wanted_id: Id) -> Option<()> {
         let (offered, wanted) = (&self.arriving[offered_id], &self.version[wanted_id]);
-        if let Some(earlier) = self.found.suppliers[wanted_id.0 as usize].replace(offered_id) {
+        if let Some(earlier) = self.found.suppliers[wanted_id.index()].replace(offered_id) {
             let same_constant = offered.constant().is_some() && offered.constant() == self.arriving[earlier].constant();
             return (earlier == offered_id || (same_constant && offered.ty.is(wanted.ty))).then_some(());
         }

@@ -89,6 +89,8 @@ struct Translator<'vm> {
     locked: u32,
     homes_in_use: Vec<bool>,
     free_ids: Vec<Id>,
+    /// Some datum other than a constant may have become unreachable, or the fields above are yet to be worked out.
+    is_littered: bool,
     clock: u32,
 
     /// The chunk has got past the instruction that it started at.
@@ -162,6 +164,7 @@ impl<'vm> Translator<'vm> {
             locked: 0,
             homes_in_use,
             free_ids,
+            is_littered: true,
             clock,
             progressed: false,
             heap_changed: false,
@@ -200,7 +203,7 @@ impl<'vm> Translator<'vm> {
     }
 
     fn execute(&mut self) -> Step {
-        self.sweep();
+        self.tidy();
         let instruction = self.instruction();
         if self.cx.attempt > 0 {
             self.cx.top_mut().diverged = true;
@@ -325,7 +328,7 @@ impl<'vm> Translator<'vm> {
         let output = self.instruction().output;
         let frame = self.cx.top_mut();
         if let Some(slot) = output {
-            frame.slots[usize::from(slot.0)] = Some(result);
+            self.is_littered |= frame.slots[usize::from(slot.0)].replace(result).is_some();
         }
         let next = frame.pc + 1;
         self.go_to(next);

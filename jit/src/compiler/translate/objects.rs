@@ -10,7 +10,7 @@ use crate::compiler::traps::Trap;
 use crate::heap::{Cursor, Header, SizeClass};
 use crate::lattice::Type;
 use crate::object::{
-    BoundMethod, Cell, Enumerate, Function, Instance, Kind, ListIterator, Range, RangeIterator, ShapeId, Tuple,
+    BoundMethod, Cell, Enumerate, Function, Instance, Kind, ListIterator, Range, RangeIterator, ShapeId, Slice, Tuple,
     TupleIterator,
 };
 use crate::value::Value;
@@ -38,6 +38,7 @@ fn word_of(object: Value, index: usize) -> Option<Value> {
         Kind::Instance => pick(object.cast::<Instance>()?.tail()),
         Kind::Tuple => object.cast::<Tuple>()?.tail().get(index.checked_sub(1)?).copied(),
         Kind::Function => object.cast::<Function>()?.tail().get(index.checked_sub(2)?).copied(),
+        Kind::Slice => object.cast::<Slice>().and_then(|slice| pick(&[slice.start, slice.stop, slice.step])),
         Kind::Cell => pick(&[object.cast::<Cell>()?.value]),
         Kind::BoundMethod => object.cast::<BoundMethod>().and_then(|method| pick(&[method.function, method.receiver])),
         Kind::Range => object.cast::<Range>().and_then(|range| pick(&[range.start, range.stop, range.step])),

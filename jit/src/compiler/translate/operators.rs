@@ -102,7 +102,11 @@ impl Translator<'_> {
                 let class = self.class_of(ty)?;
                 Ok(self.inherits_from_object(class, Name::EQ)? && self.inherits_from_object(class, Name::NE)?)
             }
-            Some(Kind::Class) => Ok(false),
+            Some(Kind::Class) => {
+                let class = self.pin(id)?;
+                let metaclass = self.vm.class_of(class);
+                Ok(self.inherits_from_object(metaclass, Name::EQ)? && self.inherits_from_object(metaclass, Name::NE)?)
+            }
             _ => Ok(ty == Type::NONE || self.cx[other].ty == Type::NONE),
         }
     }
@@ -119,17 +123,17 @@ impl Translator<'_> {
         }
     }
 
+    /// The items of a tuple that is virtual, or constant and short.
+    pub(super) fn known_items(&mut self, tuple: Id) -> Option<Ids> {
+        match self.cx[tuple].constant().and_then(Value::cast::<Tuple>) {
+            Some(tuple) => (tuple.tail().len() <= MOST_ALTERNATIVES).then(|| tuple.tail().iter().map(|&item| self.constant(item)).collect()),
+            None => self.cx[tuple].words().get(1..).filter(|_| self.kind(tuple) == Some(Kind::Tuple)).map(Ids::from),
+        }
+    }
+
     /// An int among a few ints, or an object that equals only itself among a few such.
     pub(super) fn contains(&mut self, item: Id, container: Id, negated: bool) -> Step<Id> {
-        let items: Ids = match self.cx[container].constant().and_then(Value::cast::<Tuple>) {
-            Some(tuple) if tuple.tail().len() <= MOST_ALTERNATIVES => {
-                tuple.tail().iter().map(|&item| self.constant(item)).collect()
-            }
-            None if self.cx[container].is_virtual() && self.kind(container) == Some(Kind::Tuple) => {
-                self.cx[container].words()[1..].into()
-            }
-            _ => return Err(Stop::Generic),
-        };
+        let items = self.known_items(container).ok_or(Stop::Generic)?;
         let ty = self.classify(item)?;
         for &other in &items {
             let are_ints = ty == Type::INT && self.classify(other)? == Type::INT;
@@ -137,6 +141,9 @@ impl Translator<'_> {
             if !are_ints && !(self.equals_only_itself(item, other)? && self.equals_only_itself(other, item)?) {
                 return Err(Stop::Generic);
             }
+        }
+        if let Some(value) = self.cx[item].constant().filter(|_| items.iter().all(|&other| self.cx[other].constant().is_some())) {
+            return self.deliver(Test::Known(items.iter().any(|&other| self.cx[other].constant() == Some(value)) != negated));
         }
         let items: Ids = items.into_iter().map(|other| self.tagged(other)).collect::<Step<_>>()?;
         let (wanted, found) = (self.value_register(item)?, self.temporary());

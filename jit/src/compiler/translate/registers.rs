@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::{Step, Translator};
-use crate::compiler::context::{Datum, Form, Home, Id, Phase};
+use crate::compiler::context::{Context, Datum, Form, Home, Id, Phase};
 use crate::compiler::lir::{Lir, Mem, Reg, Src, Width};
 use crate::lattice::Type;
 use crate::value::Value;
@@ -59,6 +59,7 @@ impl Translator<'_> {
     pub(super) fn add(&mut self, datum: Datum) -> Id {
         self.owned |= datum.register.map_or(0, Reg::bit);
         self.clock += 1;
+        self.is_littered |= datum.constant().is_none();
         let datum = Datum { used_at: self.clock, ..datum };
         match self.free_ids.pop() {
             Some(id) => {
@@ -78,21 +79,40 @@ impl Translator<'_> {
         self.add(Datum { register: Some(register), ..Datum::new(form, ty) })
     }
 
-    /// Forgets dead slots, and frees whatever only they held.
-    pub(super) fn sweep(&mut self) {
-        let phase = self.cx.phase;
-        let frame = self.cx.top_mut();
-        if matches!(phase, Phase::Arriving | Phase::Executing) {
-            let live = frame.code.flow().live(frame.pc);
-            frame.slots.iter_mut().enumerate().filter(|(slot, _)| !live.contains(*slot)).for_each(|(_, id)| *id = None);
+    /// Forgets dead slots, and sweeps if that or the last instruction may have left a register or home unused.
+    pub(super) fn tidy(&mut self) {
+        self.locked = 0;
+        self.drop_dead_slots();
+        if self.is_littered || self.free_ids.is_empty() && self.cx.data.len() % 32 < 4 {
+            self.sweep();
         }
+    }
+
+    fn drop_dead_slots(&mut self) {
+        if !matches!(self.cx.phase, Phase::Arriving | Phase::Executing) {
+            return;
+        }
+        let Context { frames, data, .. } = &mut self.cx;
+        let Some(frame) = frames.last_mut() else { return };
+        let live = frame.code.flow().live(frame.pc);
+        for (slot, held) in frame.slots.iter_mut().enumerate() {
+            if let Some(id) = held.take_if(|_| !live.contains(slot)) {
+                self.is_littered |= data[id.index()].constant().is_none();
+            }
+        }
+    }
+
+    /// Frees every datum that nothing holds.
+    pub(super) fn sweep(&mut self) {
+        self.drop_dead_slots();
+        self.is_littered = false;
         let reached = self.cx.reachable();
         (self.owned, self.locked) = (0, 0);
         self.homes_in_use.clear();
         self.free_ids.clear();
         for id in self.cx.ids() {
             let datum = &mut self.cx[id];
-            if !reached[id.0 as usize] {
+            if !reached[id.index()] {
                 (datum.form, datum.ty, datum.register, datum.home) =
                     (Form::Constant(Value::UNDEFINED), Type::UNDEFINED, None, None);
                 self.free_ids.push(id);

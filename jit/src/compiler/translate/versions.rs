@@ -104,7 +104,7 @@ impl Translator<'_> {
     fn conform(&mut self, version: &Context, found: &Match) -> Step {
         let located = version.ids().filter(|&id| matches!(version[id].form, Form::Tagged | Form::Unboxed));
         let mut pairs: SmallVec<[_; 16]> =
-            located.filter_map(|id| Some((&version[id], found.suppliers[id.0 as usize]?))).collect();
+            located.filter_map(|id| Some((&version[id], found.suppliers[id.index()]?))).collect();
         for (_, supplier) in pairs.iter_mut().filter(|(wanted, _)| wanted.form == Form::Tagged) {
             *supplier = self.tagged(*supplier)?;
         }
