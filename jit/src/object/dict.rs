@@ -54,6 +54,9 @@ fn probe(hash: i64, slots: usize) -> impl FnMut() -> usize {
 }
 
 impl Dict {
+    /// An empty dict as compiled code writes it. Every word is even, and so passes for a small int.
+    pub const EMPTY_WORDS: [u64; size_of::<Self>() / 8] = [0, 0, align_of::<DictEntry>() as u64, 0, 0, align_of::<u32>() as u64, 0, 0];
+
     #[inline]
     pub fn new(heap: &mut Heap) -> Gc<Self> {
         heap.alloc(Self::empty())

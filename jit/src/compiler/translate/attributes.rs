@@ -6,7 +6,7 @@ use crate::compiler::invalidate::Assumption;
 use crate::heap::Gc;
 use crate::lattice::Type;
 use crate::name::Name;
-use crate::object::{Builtin, Class, ClassMethod, Field, Kind, Module, Property, ShapeId, StaticMethod, Variable};
+use crate::object::{Builtin, Class, ClassMethod, Field, Kind, Module, Property, ShapeId, StaticMethod, Storage, Variable};
 use crate::value::Value;
 
 /// What a class's attribute does when it is reached through an instance or the class.
@@ -71,8 +71,12 @@ impl Translator<'_> {
         let Some(variable) = self.find_variable(classes, name)? else { return Ok(Descriptor::Absent) };
         if let Some(held) = variable.varying_type() {
             self.assume(Assumption::Variable(variable));
-            let is_data = matches!(held.shape().kind(), Some(Kind::List | Kind::Tuple | Kind::Dict | Kind::Str));
-            return if !held.may_be_object() || is_data { Ok(Descriptor::Plain(variable)) } else { Err(Stop::Generic) };
+            let held = self.trust(held);
+            let is_data = match held.shape().kind() {
+                Some(Kind::Instance) => self.has_no_descriptors(self.class_of(held.meet(Type::OBJECT))?)?,
+                kind => !held.may_be_object() || matches!(kind, Some(Kind::List | Kind::Tuple | Kind::Dict | Kind::Str)),
+            };
+            return if is_data { Ok(Descriptor::Plain(variable)) } else { Err(Stop::Generic) };
         }
         let value = self.unchanging(variable)?;
         let wrapped = |function: Option<Value>| {
@@ -96,17 +100,14 @@ impl Translator<'_> {
                 Descriptor::Member
             }
             Some(Kind::Member) => return Err(Stop::Generic),
-            Some(Kind::Instance | Kind::Class) => {
-                let class = self.vm.class_of(value);
-                for protocol in [Name::GET, Name::SET, Name::DELETE] {
-                    if self.class_attribute(class, protocol)?.is_some() {
-                        return Err(Stop::Generic);
-                    }
-                }
-                Descriptor::Plain(variable)
-            }
+            Some(Kind::Instance | Kind::Class) if !self.has_no_descriptors(self.vm.class_of(value))? => return Err(Stop::Generic),
             _ => Descriptor::Plain(variable),
         })
+    }
+
+    /// Whether the class's instances are no descriptors.
+    fn has_no_descriptors(&mut self, class: Gc<Class>) -> Step<bool> {
+        [Name::GET, Name::SET, Name::DELETE].into_iter().try_fold(true, |none, name| Ok(none && self.class_attribute(class, name)?.is_none()))
     }
 
     /// The value of a class's attribute, reached through an instance or else through the class.
@@ -191,7 +192,16 @@ impl Translator<'_> {
         if name == Name::CLASS && self.inherits_from_object(class, name)? {
             return Ok(self.constant(class.into()));
         }
-        match (self.descriptor(&class.mro, name)?, self.vm.shapes.find(ty.shape(), name)) {
+        let found = (self.descriptor(&class.mro, name)?, self.vm.shapes.find(ty.shape(), name));
+        match found {
+            (Descriptor::Absent, None) if class.storage == Storage::Plain => {
+                let hook = self.python_method(class, Name::GETATTR)?.ok_or(Stop::Generic)?;
+                let text = self.vm.name_string(name);
+                let text = self.constant(text);
+                self.call_method(hook, &[object, text])
+            }
+            // An `AttributeError` from the getter would go on to the hook.
+            (Descriptor::Property(_), _) if self.class_attribute(class, Name::GETATTR)?.is_some() => Err(Stop::Generic),
             (descriptor @ Descriptor::Property(_), _) | (descriptor, None) => {
                 self.bind_descriptor(descriptor, Some(object), class)
             }

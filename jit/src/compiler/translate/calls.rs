@@ -107,11 +107,13 @@ impl Translator<'_> {
 
     fn construct(&mut self, class: Gc<Class>, arguments: &[Id], keywords: &[Name]) -> Step<Id> {
         self.assume(Assumption::RootShape(class));
-        let custom_call = match class.metaclass {
-            Some(metaclass) => self.python_method(metaclass, Name::CALL)?.is_some(),
-            None => false,
-        };
-        if custom_call || !class.instantiable_inline() || !self.inherits_from_object(class, Name::NEW)? {
+        if let Some(metaclass) = class.metaclass
+            && let Some(function) = self.python_method(metaclass, Name::CALL)?
+        {
+            let class = self.constant(class.into());
+            return self.invoke(Invocation { function, arguments: &[&[class], arguments].concat(), keywords, then: Then::Store });
+        }
+        if !class.instantiable_inline() || !self.inherits_from_object(class, Name::NEW)? {
             return Err(Stop::Generic);
         }
         let initialiser = self.python_method(class, Name::INIT)?;
@@ -165,12 +167,12 @@ impl Translator<'_> {
         Ok(Some(code))
     }
 
-    /// The callee's first slots. Anything that would be an error, or needs a dict, is left to the runtime.
+    /// The callee's first slots. Anything that would be an error, or puts a keyword in a dict, is left to the runtime.
     fn bind(&mut self, code: Gc<Code>, call: Invocation<'_>) -> Step<Ids> {
         let signature = &code.signature;
         let (positional, keyword_values) = call.arguments.split_at(call.arguments.len() - call.keywords.len());
         let (named, extra) = positional.split_at(positional.len().min(signature.positional.into()));
-        if signature.variadic_keywords || (!extra.is_empty() && !signature.variadic) {
+        if !extra.is_empty() && !signature.variadic {
             return Err(Stop::Generic);
         }
         let mut bound: smallvec::SmallVec<[_; 8]> = named.iter().copied().map(Some).collect();
@@ -191,6 +193,9 @@ impl Translator<'_> {
         }
         if signature.variadic {
             slots.push(self.tuple(extra)?);
+        }
+        if signature.variadic_keywords {
+            slots.push(self.empty_dict()?);
         }
         Ok(slots)
     }

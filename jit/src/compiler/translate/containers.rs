@@ -7,7 +7,8 @@ use crate::compiler::helpers::Helper;
 use crate::compiler::lir::{Alu, Cond, Lir, Src};
 use crate::lattice::Type;
 use crate::name::Name;
-use crate::object::{Kind, ShapeId};
+use crate::object::{Dict, Kind, ShapeId};
+use crate::value::Value;
 
 impl Translator<'_> {
     /// A subscript's method, if the container is an instance and has it in Python.
@@ -70,6 +71,16 @@ impl Translator<'_> {
         }
     }
 
+    /// A dict stays virtual only while it is empty, which is what most `**keywords` are.
+    pub(super) fn empty_dict(&mut self) -> Step<Id> {
+        let words = Dict::EMPTY_WORDS.map(|bits| self.constant(Value::from_bits(bits)));
+        self.record(Kind::Dict, &words)
+    }
+
+    pub(super) fn is_empty_dict(&self, id: Id) -> bool {
+        self.cx[id].is_virtual() && self.kind(id) == Some(Kind::Dict)
+    }
+
     /// The parts of a slice that is written in place, if they are ints or `None` and the step is a fit constant.
     fn slice_parts(&mut self, key: Id) -> Step<Ids> {
         let parts = Ids::from(self.cx[key].words());
@@ -90,7 +101,7 @@ impl Translator<'_> {
         self.classify(range)?;
         self.classify(index)?;
         let [start, stop, step] = [0, 1, 2].map(|word| self.fixed_word(range, word, Type::INT));
-        self.compare_with(step, crate::value::Value::int(1));
+        self.compare_with(step, Value::int(1));
         self.bail_if(Cond::NOT_EQUAL);
         let position = self.register(index);
         self.emit(Lir::Test(position, position));

@@ -7,10 +7,12 @@ use crate::bytecode::{BinaryOp, CompareOp};
 use crate::compiler::context::Id;
 use crate::compiler::lir::{Alu, Cond, Lir, Mem, Reg, Shift, Src};
 use crate::lattice::Type;
+use crate::object::{BigInt, Kind};
 use crate::value::Value;
 
 /// The largest shift count that the hardware and a tagged int agree on.
 const LONGEST_SHIFT: i64 = 62;
+const LONGEST_FOLDED_SHIFT: i64 = 512;
 /// Clears the bit that a right shift moves into the tag.
 const UNTAG_MASK: Src = Src::Imm(-2);
 
@@ -35,19 +37,39 @@ impl Translator<'_> {
         })
     }
 
-    /// The runtime's result for two values, if that is quick to get, raises nothing and is a small int.
-    fn evaluate(&mut self, operator: BinaryOp, left: Option<Value>, right: Option<Value>) -> Option<Value> {
+    /// The runtime's result for two ints, if that is quick to get and raises nothing.
+    fn evaluate_any(&mut self, operator: BinaryOp, left: Option<Value>, right: Option<Value>) -> Option<Value> {
         let (left, right) = (left?, right?);
-        let (base, amount) = (left.as_small_int()?, right.as_small_int()?);
+        let is_modest = |int: Value| int.as_small_int().is_some() || int.cast::<BigInt>().is_some_and(|big| big.0.as_sign_words().1.len() <= 16);
+        let is_count = right.as_small_int().is_some_and(|count| (0..=LONGEST_FOLDED_SHIFT).contains(&count));
         let is_safe = match operator {
-            BinaryOp::FloorDivide | BinaryOp::Modulo => amount != 0,
-            BinaryOp::ShiftLeft | BinaryOp::ShiftRight => (0..=LONGEST_SHIFT).contains(&amount),
-            BinaryOp::Power => (0..=LONGEST_SHIFT).contains(&amount) && base.unsigned_abs() <= 16,
+            BinaryOp::FloorDivide | BinaryOp::Modulo => right != Value::int(0),
+            BinaryOp::ShiftLeft | BinaryOp::ShiftRight => is_count,
+            BinaryOp::Power => is_count && left.as_small_int().is_some_and(|base| base.unsigned_abs() <= 16),
             BinaryOp::Divide | BinaryOp::MatrixMultiply => false,
             _ => true,
         };
-        let result = is_safe.then(|| builtins::binary(self.vm, operator, left, right))?;
-        result.ok()?.filter(|result| result.as_small_int().is_some())
+        (is_safe && is_modest(left) && is_modest(right)).then(|| builtins::binary(self.vm, operator, left, right))?.ok()?
+    }
+
+    fn evaluate(&mut self, operator: BinaryOp, left: Option<Value>, right: Option<Value>) -> Option<Value> {
+        self.evaluate_any(operator, left, right).filter(|result| result.as_small_int().is_some())
+    }
+
+    /// Folds constants of any size, and applies a constant big mask to a small int that is not negative.
+    pub(super) fn big_binary(&mut self, operator: BinaryOp, left: Id, right: Id) -> Option<Id> {
+        let constant = self.cx[right].constant();
+        if let Some(result) = self.evaluate_any(operator, self.cx[left].constant(), constant) {
+            return Some(self.constant(result));
+        }
+        if operator != BinaryOp::And || self.cx[left].ty != Type::INT || constant?.kind() != Some(Kind::BigInt) {
+            return None;
+        }
+        let low_bits = self.evaluate(operator, Value::small_int(Value::MAX_INT), constant)?;
+        let (int, mask) = (self.register(left), self.constant(low_bits));
+        self.emit(Lir::Test(int, int));
+        self.bail_if(Cond::SIGN);
+        self.int_binary(operator, left, mask).ok()
     }
 
     pub(super) fn int_binary(&mut self, operator: BinaryOp, mut left: Id, mut right: Id) -> Step<Id> {

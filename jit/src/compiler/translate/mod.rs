@@ -47,6 +47,9 @@ use linkage::Argument;
 /// After this many failed speculations an instruction is left to the runtime.
 const MOST_ATTEMPTS: u8 = 8;
 
+/// In instructions. Code compiled ahead is wasted if an assumption breaks before it runs.
+const LONGEST_CHUNK: u32 = 200;
+
 /// How the frame came to need this code.
 pub enum Origin {
     Stub(Recent),
@@ -93,6 +96,7 @@ struct Translator<'vm> {
     is_littered: bool,
     clock: u32,
 
+    instructions_left: u32,
     /// The chunk has got past the instruction that it started at.
     progressed: bool,
     /// The chunk changes objects, so what they hold now says nothing of what they will hold.
@@ -166,6 +170,7 @@ impl<'vm> Translator<'vm> {
             free_ids,
             is_littered: true,
             clock,
+            instructions_left: LONGEST_CHUNK,
             progressed: false,
             heap_changed: false,
         }
@@ -204,6 +209,7 @@ impl<'vm> Translator<'vm> {
 
     fn execute(&mut self) -> Step {
         self.tidy();
+        self.instructions_left = self.instructions_left.checked_sub(1).ok_or(Stop::Defer)?;
         let instruction = self.instruction();
         if self.cx.attempt > 0 {
             self.cx.top_mut().diverged = true;
@@ -276,6 +282,12 @@ impl<'vm> Translator<'vm> {
             (Op::SetItem, &[container, key, value]) => self.set_item(container, key, value),
             (Op::GetIterator, &[iterable]) => self.iterate(iterable),
             (Op::Call { keywords }, [callee, arguments @ ..]) => self.call(*callee, arguments, keywords),
+            (Op::CallSpread, &[callee, arguments, ref keywords @ ..]) if keywords.iter().all(|&dict| self.is_empty_dict(dict)) => {
+                let arguments = self.known_items(arguments).ok_or(Stop::Generic)?;
+                self.call(callee, &arguments, &[])
+            }
+            (Op::BuildDict, []) => self.empty_dict(),
+            (Op::DictMerge { .. }, &[_, other]) if self.is_empty_dict(other) => Ok(self.none()),
             (&Op::MakeFunction(code), _) => self.make_function(code, inputs),
             (Op::BuildTuple, _) => self.tuple(inputs),
             (Op::BuildList, _) => self.build_list(inputs),

@@ -29,6 +29,9 @@ impl Translator<'_> {
             let has_own = self.class_attribute(self.class_of(left_type)?, name)?.is_some();
             return self.operator_method(if has_own { op } else { &plain }, left, right);
         }
+        if let Some(result) = self.big_binary(operator, left, right) {
+            return Ok(result);
+        }
         // `+=` on a list changes it in place.
         let concatenates = matches!((self.kind(left), op), (Some(Kind::Str | Kind::Tuple), _) | (Some(Kind::List), Op::Binary(_)));
         if operator == BinaryOp::Add && concatenates && self.classify(right)? == left_type {

@@ -45,7 +45,10 @@ impl Translator<'_> {
     /// A store that changes what is assumed of the variable goes to the runtime, which then drops this code.
     pub(super) fn store_variable(&mut self, variable: Gc<Variable>, value: Id) -> Step<Id> {
         self.assume(Assumption::Variable(variable));
-        let held = variable.varying_type().ok_or(Stop::Generic)?;
+        let Some(held) = variable.varying_type() else {
+            self.instructions_left = 0;
+            return Err(Stop::Generic);
+        };
         self.classify_for(value, held)?;
         if self.vm.shapes.widened(held, self.cx[value].ty).is_some() {
             return Err(Stop::Generic);

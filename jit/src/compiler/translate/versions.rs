@@ -197,7 +197,7 @@ impl Translator<'_> {
                 let first = match self.kind(id) {
                     Some(Kind::Tuple | Kind::BoundMethod | Kind::Super) => 1,
                     Some(Kind::Function) => 2,
-                    Some(Kind::RangeIterator | Kind::Range) => return id,
+                    Some(Kind::RangeIterator | Kind::Range | Kind::Dict) => return id,
                     _ => 0,
                 };
                 (first..self.cx[id].words().len()).for_each(|index| self.loosen_word(id, index, changing));
