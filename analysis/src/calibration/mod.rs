@@ -28,7 +28,7 @@ use crate::model::Cpu;
 /// Probes are timed in rounds for this long, and for at least [`MIN_ROUNDS`].
 const TIMING: Duration = Duration::from_millis(2500);
 const MIN_ROUNDS: u32 = 4;
-/// Huge pages are taken to work if they speed a probe bound by page walks up by this much.
+/// Huge pages are taken to work if they speed a probe bound by iTLB misses up by this much.
 const HUGE_PAGE_GAIN: f64 = 1.25;
 
 /// A CPU's sizes and costs: all that the model knows of a machine.

@@ -75,17 +75,15 @@ pub(super) fn clock() -> Recipe {
     Recipe { blocks: 2, instructions: 16, work: Work::Multiply(1.0), ..Recipe::default() }
 }
 
-/// Tiny functions on more pages than any iTLB holds, with and without huge pages.
+/// Tiny functions that overflow the first-level iTLB and nothing else, with and without huge pages.
 pub(super) fn page_sizes(cpu: &Cpu) -> [Recipe; 2] {
-    let small = Recipe {
-        functions: cpu.l2_itlb.entries * 2,
-        blocks: 2,
-        instructions: 2,
-        guards: 1.0,
-        slow_bytes: 4000,
-        ..Recipe::default()
-    };
+    let small = sparse(cpu.itlb.entries * 3);
     [Recipe { strategy: small.strategy.huge(), ..small.clone() }, small]
+}
+
+/// Tiny functions, about a page apart.
+fn sparse(functions: u32) -> Recipe {
+    Recipe { functions, blocks: 2, instructions: 2, guards: 1.0, slow_bytes: 4000, ..Recipe::default() }
 }
 
 /// The probes that the costs are fitted to.
@@ -112,7 +110,7 @@ pub(super) fn recipes(cpu: &Cpu) -> Vec<Recipe> {
         (&Recipe { dispatch: Dispatch::Random, slow_bytes: 2000, guards: 1.0, ..tiny }, &[Lazy]),
     ];
     let (l1i, l2) = (cpu.l1i.entries * LINE as u32, cpu.l2.entries * LINE as u32);
-    let mut recipes = Vec::new();
+    let mut recipes = vec![sparse(cpu.l2_itlb.entries * 2)];
     for (kind, algorithms) in kinds {
         let hot_bytes = kind.blocks * (kind.instructions * 17 / 4 + 6);
         for &algorithm in algorithms {

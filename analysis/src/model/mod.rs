@@ -6,6 +6,7 @@
 //! `grounding` derives from the native time. The same recording always gives the same figures.
 
 mod cache;
+mod cost;
 mod cpu;
 mod dataflow;
 mod fetch;
@@ -18,9 +19,9 @@ mod timing;
 mod weighted;
 
 pub use cache::{Cache, Geometry};
+pub use cost::cost_per_instruction;
 pub use cpu::{Cpu, HUGE_PAGE, LINE, PAGE};
 pub(crate) use fetch::{Event, Fetcher};
-use grounding::Mean;
 pub(crate) use grounding::{Grounded, Timed};
 pub(crate) use image::{Exit, Image, Span};
 pub(crate) use predictor::{Predictor, Step};
@@ -59,19 +60,4 @@ pub fn simulate(recording: &Recording) -> Result<Simulation> {
     }
     let frontend = grounded.frontend(&timed, bursts.iter().copied().sum());
     Ok(Simulation { frontend, blocks: Weighted::round(&blocks, grounded.scale(&timed)), bursts })
-}
-
-/// The nanoseconds that the frontend of `machine` needs for each instruction of the trace, given a backend that never
-/// stalls. No clock enters into it, so two recordings can be compared on the same `machine`. The interval is that of
-/// the choice of bursts.
-pub fn cost_per_instruction(recording: &Recording, machine: &Calibration) -> Result<Estimate> {
-    let trace = replay::bursts_of(recording)?;
-    let (image, parts) = (Image::recorded(&trace.blocks), Part::all(trace));
-    let mut fetcher = Fetcher::new(&machine.cpu, &image);
-    let costs = Stretch::judge(trace, machine, &parts).map(|stretch| {
-        let cost =
-            Fetched { chained: 0.0, ..stretch.fetch(&mut fetcher) }.time(&machine.costs, [Backend::default()])[0].total;
-        (stretch.weight, cost)
-    });
-    Ok(Mean::of(costs).estimate())
 }

@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use jitscope_layout::{self as layout, Call, Edge, Graph, Role};
+use jitscope_layout::{self as layout, Call, Edge, Encoding, Graph, Role};
 use rustc_hash::FxHashMap;
 
 use super::profile::Profile;
@@ -135,6 +135,11 @@ impl<'a> Rebuilt<'a> {
             (cells.start..last).for_each(|cell| finish(cell, layout::Terminator::Jump(id(cell + 1)), 0, None));
             if let Some(terminator) = terminator {
                 finish(last, terminator, branch_bytes, (branch_bytes > 0).then_some(index));
+                // A JIT that made a branch wider than its reach needs has a reason, most often patching.
+                let is_near = |target: u64| i8::try_from(target.wrapping_sub(block.end()) as i64).is_ok();
+                if branch_bytes >= 5 && target(block).is_some_and(is_near) {
+                    self.graph[id(last)].encoding = Encoding::Wide;
+                }
             }
         }
     }
