@@ -13,7 +13,7 @@ use crate::value::Value;
 /// Small enough that short-lived objects stay in the L2 cache.
 const NURSERY_BYTES: usize = 768 << 10;
 const STRESS_NURSERY_BYTES: isize = 0;
-const FIRST_FULL_COLLECTION_BYTES: usize = 16 << 20;
+const FIRST_FULL_COLLECTION_BYTES: usize = 6 << 20;
 
 /// Something that holds references to heap objects.
 pub trait Trace {
@@ -89,8 +89,7 @@ impl Tracer<'_> {
 impl KindVisitor for &mut Tracer<'_> {
     #[inline]
     fn visit<T: Object>(self, object: Gc<T>) {
-        T::trace(&object, self);
-        T::trace_tail(object, self);
+        T::trace_whole(object, self);
     }
 }
 

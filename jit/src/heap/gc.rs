@@ -47,8 +47,8 @@ pub trait Object: Trace + Sized {
     const KIND: Kind;
     const HAS_TAIL: bool;
 
-    /// Reports the references in the object's tail.
-    fn trace_tail(_object: Gc<Self>, _tracer: &mut super::Tracer) {}
+    /// Reports the references in the object and in its tail.
+    fn trace_whole(object: Gc<Self>, tracer: &mut super::Tracer);
 }
 
 /// An object followed in its cell by a run of items, whose number never changes.

@@ -40,10 +40,14 @@ macro_rules! kinds {
             const KIND: Kind = Kind::$kind;
             const HAS_TAIL: bool = !stringify!($($tail)?).is_empty();
 
-            $(#[inline]
-            fn trace_tail(object: Gc<Self>, tracer: &mut Tracer) {
-                object.$tail().trace(tracer);
-            })?
+            #[inline]
+            fn trace_whole(object: Gc<Self>, tracer: &mut Tracer) {
+                Self::trace(&object, tracer);
+                $(object.$tail().trace(tracer);)?
+                if let (Kind::List, Some(list)) = (Self::KIND, object.value().cast::<super::List>()) {
+                    list.references().trace(tracer);
+                }
+            }
         })*
     };
 }

@@ -15,7 +15,7 @@ pub struct List {
 impl Trace for List {
     #[inline]
     fn trace(&self, tracer: &mut Tracer) {
-        self.items.trace(tracer);
+        self.items.trace_storage(tracer);
     }
 }
 
@@ -72,6 +72,12 @@ impl Gc<List> {
     #[inline]
     pub fn items<'list>(self) -> &'list [Value] {
         &self.get().items
+    }
+
+    /// The items that the collector must look at: none, if the shape says that they are all numbers.
+    #[inline]
+    pub fn references<'list>(self) -> &'list [Value] {
+        if self.shape() == ShapeId::MIXED_LIST { self.items() } else { &[] }
     }
 
     /// A new list of items taken from this one, which saves looking at their types.

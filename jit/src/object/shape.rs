@@ -80,7 +80,8 @@ pub struct Shape {
     pub len: u16,
     /// The number of fields that fit inside an instance.
     pub capacity: u16,
-    /// The attributes are in a dict, not in fields. Compiled code leaves such objects to the runtime.
+    /// The attributes are in a dict, not in fields. Compiled code leaves such objects to the runtime, and their
+    /// `capacity` says nothing.
     pub dictionary: bool,
     pub stable: bool,
     /// The shape without the last field, and that field's name.

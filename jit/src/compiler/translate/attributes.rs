@@ -6,7 +6,9 @@ use crate::compiler::invalidate::Assumption;
 use crate::heap::Gc;
 use crate::lattice::Type;
 use crate::name::Name;
-use crate::object::{Builtin, Class, ClassMethod, Field, Kind, Module, Property, ShapeId, StaticMethod, Storage, Variable};
+use crate::object::{
+    Builtin, Class, ClassMethod, Field, Kind, Module, Property, ShapeId, StaticMethod, Storage, Variable,
+};
 use crate::value::Value;
 
 /// What a class's attribute does when it is reached through an instance or the class.
@@ -74,7 +76,9 @@ impl Translator<'_> {
             let held = self.trust(held);
             let is_data = match held.shape().kind() {
                 Some(Kind::Instance) => self.has_no_descriptors(self.class_of(held.meet(Type::OBJECT))?)?,
-                kind => !held.may_be_object() || matches!(kind, Some(Kind::List | Kind::Tuple | Kind::Dict | Kind::Str)),
+                kind => {
+                    !held.may_be_object() || matches!(kind, Some(Kind::List | Kind::Tuple | Kind::Dict | Kind::Str))
+                }
             };
             return if is_data { Ok(Descriptor::Plain(variable)) } else { Err(Stop::Generic) };
         }
@@ -100,14 +104,18 @@ impl Translator<'_> {
                 Descriptor::Member
             }
             Some(Kind::Member) => return Err(Stop::Generic),
-            Some(Kind::Instance | Kind::Class) if !self.has_no_descriptors(self.vm.class_of(value))? => return Err(Stop::Generic),
+            Some(Kind::Instance | Kind::Class) if !self.has_no_descriptors(self.vm.class_of(value))? => {
+                return Err(Stop::Generic);
+            }
             _ => Descriptor::Plain(variable),
         })
     }
 
     /// Whether the class's instances are no descriptors.
     fn has_no_descriptors(&mut self, class: Gc<Class>) -> Step<bool> {
-        [Name::GET, Name::SET, Name::DELETE].into_iter().try_fold(true, |none, name| Ok(none && self.class_attribute(class, name)?.is_none()))
+        [Name::GET, Name::SET, Name::DELETE]
+            .into_iter()
+            .try_fold(true, |none, name| Ok(none && self.class_attribute(class, name)?.is_none()))
     }
 
     /// The value of a class's attribute, reached through an instance or else through the class.
@@ -234,7 +242,9 @@ impl Translator<'_> {
     /// The builtin value inside an instance of a subclass of `list` or `tuple` that does not override this method.
     pub(super) fn payload(&mut self, object: Id, method: Option<Name>) -> Step<Id> {
         let ty = self.cx[object].ty;
-        let field = self.vm.shapes.find(ty.shape(), Name::PAYLOAD).ok_or(Stop::Generic)?;
+        let shapes = &self.vm.shapes;
+        let field =
+            shapes.find(ty.shape(), Name::PAYLOAD).filter(|_| !shapes[ty.shape()].dictionary).ok_or(Stop::Generic)?;
         if let Some(name) = method
             && self.python_method(self.class_of(ty)?, name)?.is_some()
         {
