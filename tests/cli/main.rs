@@ -2,8 +2,11 @@
 
 mod counters;
 mod diff;
+mod experiment;
 mod exports;
 mod findings;
+mod outside_programs;
+mod perf;
 mod record;
 mod reports;
 mod runtimes;
