@@ -98,7 +98,8 @@ pub struct Block {
     pub address: Address,
     pub size: u32,
     pub unit: UnitId,
-    pub count: u32,
+    /// How often each exit was followed, as the upper half of an `f32`. A block without exits counts as going on.
+    counts: [u16; 2],
     exits: [PackedTarget; 2],
     /// Meaningful if there is a taken exit.
     pub cond: Cond,
@@ -111,7 +112,7 @@ pub struct Block {
 impl Block {
     pub fn new(unit: UnitId, role: Role, address: Address, size: u32) -> Self {
         let exits = [PackedTarget::new(None); 2];
-        Self { address, size, unit, count: 0, exits, cond: Cond::OVERFLOW, role, branch_bytes: 0, inverted: false }
+        Self { address, size, unit, counts: [0; 2], exits, cond: Cond::OVERFLOW, role, branch_bytes: 0, inverted: false }
     }
 
     pub fn exit(&self, side: Side) -> Option<Target> {
@@ -120,6 +121,18 @@ impl Block {
 
     pub fn set_exit(&mut self, side: Side, target: Target) {
         self.exits[side as usize] = PackedTarget::new(Some(target));
+    }
+
+    pub fn count_along(&self, side: Side) -> u64 {
+        f32::from_bits(u32::from(self.counts[side as usize]) << 16) as u64
+    }
+
+    pub fn set_count(&mut self, side: Side, count: u32) {
+        self.counts[side as usize] = ((count as f32).to_bits() >> 16) as u16;
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count_along(Side::Next) + self.count_along(Side::Taken)
     }
 
     pub fn body(&self) -> Range<Address> {

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use super::blocks::{Side, Target};
 use super::chunk::STUB_BYTES;
 use super::entry::Entry;
 use super::unit::Unit;
@@ -43,13 +42,12 @@ impl Compiler {
         }
         for id in self.blocks.ids().filter(|&id| self.is_alive(id)) {
             let block = &self.blocks[id];
-            let is_stub = |side: &Side| matches!(block.exit(*side), Some(Target::Stub(_)));
-            let stubs = [Side::Next, Side::Taken].iter().filter(|side| is_stub(side)).count() as u64;
+            let stubs = self.stubs_of(id).count() as u64;
             stats.stubs += stubs;
             stats.blocks += 1 + stubs;
             if id.0 >= self.blocks.first_counted {
                 let bytes = u64::from(block.size) + u64::from(block.branch_bytes);
-                *if block.count > 0 { &mut stats.hot_bytes } else { &mut stats.cold_bytes } += bytes;
+                *if block.count() > 0 { &mut stats.hot_bytes } else { &mut stats.cold_bytes } += bytes;
                 stats.cold_bytes += stubs * u64::from(STUB_BYTES);
             }
         }
@@ -57,10 +55,7 @@ impl Compiler {
 
     fn metadata_bytes(&self) -> usize {
         let entries: usize = self.entries.iter().map(|entry| size_of::<Entry>() + size_of_val(&*entry.types)).sum();
-        let spilled: usize =
-            self.dependents.values().filter(|units| units.spilled()).map(|units| units.capacity() * 4).sum();
-        let dependents =
-            self.dependents.capacity() * (size_of::<(super::Assumption, super::Dependents)>() + 1) + spilled;
+        let dependents = self.dependents.bytes();
         let flows: usize = self.seen.iter().map(|code| code.flow_bytes()).sum();
         let counters = (self.blocks.next_id().0 - self.blocks.first_counted) as usize * 4;
         self.blocks.bytes()

@@ -59,11 +59,7 @@ impl Vm {
 
 impl Compiler {
     pub(super) fn assume(&mut self, unit: UnitId, assumption: Assumption) {
-        let dependents = self.dependents.entry(assumption).or_default();
-        // A duplicate is harmless, so look only as far as is cheap.
-        if !dependents.iter().rev().take(8).any(|&other| other == unit) {
-            dependents.push(unit);
-        }
+        self.dependents.add(assumption, unit);
     }
 
     /// Whether classes gain and lose this attribute too often for that to be worth assuming away.
@@ -72,7 +68,7 @@ impl Compiler {
     }
 
     fn invalidate(&mut self, assumption: Assumption) {
-        let Some(mut units) = self.dependents.remove(&assumption) else { return };
+        let mut units = self.dependents.of(assumption);
         units.retain(|unit| std::mem::take(&mut self.unit_mut(*unit).alive));
         if units.is_empty() {
             return;

@@ -12,6 +12,7 @@ mod census;
 mod chunk;
 mod clock;
 mod context;
+mod dependents;
 mod entry;
 mod flow;
 mod frames;
@@ -33,7 +34,6 @@ use std::io;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 pub use invalidate::Assumption;
 pub use unit::CodeState;
@@ -48,6 +48,7 @@ use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 use blocks::Blocks;
 use context::Context;
+use dependents::Dependents;
 use entry::{ARGUMENT_REGISTERS, Convention, Entry, EntryId};
 use frames::NativeFrame;
 use lir::Assembler;
@@ -65,8 +66,6 @@ const CALL_WARMTH: u32 = 8;
 /// A function whose table of live slots would have more bits than this stays in the interpreter.
 const LARGEST_FUNCTION: usize = 1 << 27;
 const MOST_SLOTS: u16 = 2048;
-
-type Dependents = SmallVec<[UnitId; 4]>;
 
 pub struct Compiler {
     /// Compiled code reads and writes the first five fields.
@@ -91,7 +90,7 @@ pub struct Compiler {
     /// The functions that have been compiled or inlined.
     seen: Vec<Gc<Code>>,
     admitted: u32,
-    dependents: FxHashMap<Assumption, Dependents>,
+    dependents: Dependents,
     attribute_breaks: FxHashMap<Name, u32>,
     /// The frames of dead units, and where each goes on.
     orphans: FxHashMap<NativeFrame, Context>,
@@ -131,7 +130,7 @@ impl Compiler {
             entries: Vec::new(),
             seen: Vec::new(),
             admitted: 0,
-            dependents: FxHashMap::default(),
+            dependents: Dependents::default(),
             attribute_breaks: FxHashMap::default(),
             orphans: FxHashMap::default(),
             young_objects: Vec::new(),

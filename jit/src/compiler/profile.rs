@@ -16,79 +16,65 @@ pub enum Node {
 pub struct Profile {
     pub graph: layout::Graph,
     pub nodes: Vec<Node>,
-    /// For each of our blocks, its place in the graph. A block that only jumps has that of its destination.
+    /// For each of our blocks, its place in the graph.
     pub places: Vec<layout::BlockId>,
 }
 
-/// The longest chain of bare jumps that is followed. A loop that does nothing is an endless one.
-const LONGEST_THREAD: usize = 16;
-
 impl Compiler {
-    /// Reads the counters of the new blocks, and works out the counts of those that have none.
+    /// Reads the counters of the new blocks, and works out from them how often each exit was followed.
     pub(super) fn read_counters(&mut self) {
         let first = self.blocks.first_counted;
-        let new = || (first..self.blocks.next_id().0).map(BlockId);
-        let (counted, derived): (Vec<_>, Vec<_>) = new().partition(|&id| self.blocks[id].role.is_counted());
-        for id in counted {
-            self.blocks[id].count = self.memory.counter(id.0 - first);
-        }
-        for id in derived {
-            self.blocks[id].count = match self.blocks[id].role {
-                Role::Entry => self.blocks[BlockId(id.0 + 1)].count,
-                Role::Continuation => {
-                    let before = BlockId(id.0 - 1);
-                    self.blocks[before].count.saturating_sub(self.count_along(before, Side::Taken))
-                }
-                _ => 0,
-            };
-        }
-    }
-
-    /// A conditional exit's target is reached in no other way, so it has the exit's count.
-    fn count_along(&self, from: BlockId, side: Side) -> u32 {
-        match self.blocks[from].exit(side) {
-            Some(Target::Block(to)) => self.blocks[to].count,
-            _ => 0,
-        }
-    }
-
-    /// The block that does the work, if this one only jumps.
-    fn thread(&self, start: BlockId) -> BlockId {
-        let mut id = start;
-        for _ in 0..LONGEST_THREAD {
+        let counter = |id: BlockId| self.memory.counter(id.0 - first);
+        // A side exit leads to a stub, a slow path, or a chunk that is reached in no other way.
+        let counted_along = |target| match target {
+            Some(Target::Block(to)) if to.0 >= first && self.blocks[to].role == Role::Start => Some(counter(to)),
+            _ => None,
+        };
+        let mut counts = Vec::new();
+        let mut flowing = 0;
+        for id in self.blocks.ids() {
             let block = &self.blocks[id];
-            match (block.size, block.exit(Side::Taken), block.exit(Side::Next)) {
-                (0, None, Some(Target::Block(next))) => id = next,
-                _ => return id,
+            let [next, taken] = [Side::Next, Side::Taken].map(|side| counted_along(block.exit(side)));
+            counts.extend(taken.map(|count| (id, Side::Taken, count)));
+            if id.0 < first {
+                counts.extend(next.map(|count| (id, Side::Next, count)));
+                continue;
             }
+            let entered = match block.role {
+                Role::Entry => counter(BlockId(id.0 + 1)),
+                Role::Start | Role::Head => counter(id),
+                Role::Continuation => flowing,
+                Role::Slow => 0,
+            };
+            let is_untried = block.exit(Side::Taken).is_some() && matches!(block.exit(Side::Next), Some(Target::Stub(_)));
+            flowing = if is_untried { 0 } else { next.unwrap_or(entered.saturating_sub(taken.unwrap_or(0))) };
+            counts.push((id, Side::Next, flowing));
         }
-        start
+        for (id, side, count) in counts {
+            self.blocks[id].set_count(side, count);
+        }
     }
 
     pub(super) fn profile(&self) -> Profile {
-        let (nodes, places, stubs) = self.number_nodes();
-        let mut graph = layout::Graph {
-            functions: vec![layout::Function::default(); self.units.len()],
-            blocks: Vec::with_capacity(nodes.len()),
-        };
+        let (nodes, places) = self.number_nodes();
+        let functions = vec![layout::Function::default(); self.units.len()];
+        let mut graph = layout::Graph { functions, blocks: Vec::with_capacity(nodes.len()) };
         for &node in &nodes {
             graph.blocks.push(match node {
-                Node::Block(id) => self.describe(id, &places, &stubs),
+                Node::Block(id) => self.describe(id, &places),
                 Node::Stub(edge) => {
                     let function = layout::FunctionId(self.blocks[edge.from].unit.0);
-                    layout::Block {
-                        role: layout::Role::Stub,
-                        ..layout::Block::new(function, STUB_BYTES, 0, layout::Terminator::None)
-                    }
+                    let block = layout::Block::new(function, STUB_BYTES, 0, layout::Terminator::None);
+                    layout::Block { role: layout::Role::Stub, ..block }
                 }
             });
         }
         for block in self.entries.iter().filter_map(|entry| entry.block) {
             graph.functions[self.blocks[block].unit.0 as usize].entries.push(places[block.0 as usize]);
         }
-        for site in self.blocks.sites.iter().filter(|site| self.is_alive(site.block)) {
+        for site in &self.blocks.sites {
             let callee = if let Callee::Entry(entry) = site.callee { self.entry(entry).block } else { None };
-            let count = self.blocks[site.block].count.into();
+            let count = self.blocks[site.block].count();
             let call = callee.map(|callee| layout::Call { target: places[callee.0 as usize], count });
             graph[places[site.block.0 as usize]].calls.extend(call);
         }
@@ -99,67 +85,56 @@ impl Compiler {
         self.unit(self.blocks[block].unit).alive
     }
 
-    /// Lists the blocks in the order in which they were first emitted, each chunk followed by its stubs. Also gives
-    /// each block's place, and each stub's by its edge's number.
-    fn number_nodes(&self) -> (Vec<Node>, Vec<layout::BlockId>, Vec<layout::BlockId>) {
-        let count = self.blocks.blocks.len();
-        let (mut nodes, mut waiting) = (Vec::with_capacity(count * 2), Vec::new());
-        let (mut places, mut stubs) = (vec![layout::BlockId(0); count], vec![layout::BlockId(0); count * 2]);
-        for id in self.blocks.ids() {
-            if matches!(self.blocks[id].role, Role::Entry | Role::Start) {
-                nodes.append(&mut waiting);
-            }
-            if self.thread(id) == id {
-                nodes.push(Node::Block(id));
-            }
-            let is_stub =
-                |edge: &Edge| self.is_alive(id) && matches!(self.blocks[id].exit(edge.side), Some(Target::Stub(_)));
-            waiting.extend(
-                [Side::Taken, Side::Next]
-                    .map(|side| Edge { from: id, side })
-                    .into_iter()
-                    .filter(is_stub)
-                    .map(Node::Stub),
-            );
-        }
-        nodes.append(&mut waiting);
-        for (place, node) in (0..).map(layout::BlockId).zip(&nodes) {
-            match *node {
-                Node::Block(id) => places[id.0 as usize] = place,
-                Node::Stub(edge) => stubs[edge.number() as usize] = place,
-            }
-        }
-        for id in self.blocks.ids() {
-            places[id.0 as usize] = places[self.thread(id).0 as usize];
-        }
-        (nodes, places, stubs)
+    /// The exits of a block that lead to stubs.
+    pub(super) fn stubs_of(&self, from: BlockId) -> impl Iterator<Item = Edge> {
+        let is_stub = move |&side: &Side| matches!(self.blocks[from].exit(side), Some(Target::Stub(_)));
+        [Side::Taken, Side::Next].into_iter().filter(is_stub).map(move |side| Edge { from, side })
     }
 
-    fn describe(&self, id: BlockId, places: &[layout::BlockId], stubs: &[layout::BlockId]) -> layout::Block {
+    /// Lists the blocks in the order first run, each with its stubs and its slow path in line after it.
+    fn number_nodes(&self) -> (Vec<Node>, Vec<layout::BlockId>) {
+        let count = self.blocks.blocks.len();
+        let (mut nodes, mut places) = (Vec::with_capacity(count * 2), vec![None; count]);
+        for id in self.blocks.ids() {
+            let slow_path = match self.blocks[id].exit(Side::Taken) {
+                Some(Target::Block(to)) if self.blocks[to].role == Role::Slow => Some(to),
+                _ => None,
+            };
+            for id in [id].into_iter().chain(slow_path) {
+                places[id.0 as usize].get_or_insert_with(|| {
+                    let place = layout::BlockId(nodes.len() as u32);
+                    nodes.push(Node::Block(id));
+                    nodes.extend(self.stubs_of(id).filter(|_| self.is_alive(id)).map(Node::Stub));
+                    place
+                });
+            }
+        }
+        (nodes, places.into_iter().flatten().collect())
+    }
+
+    fn describe(&self, id: BlockId, places: &[layout::BlockId]) -> layout::Block {
         let block = &self.blocks[id];
         let function = layout::FunctionId(block.unit.0);
         if !self.is_alive(id) {
-            return layout::Block {
-                live: false,
-                ..layout::Block::new(function, block.size, 0, layout::Terminator::None)
-            };
+            let block = layout::Block::new(function, block.size, 0, layout::Terminator::None);
+            return layout::Block { live: false, ..block };
         }
         let edge = |side| {
             let target = match block.exit(side)? {
                 Target::Block(to) => places[to.0 as usize],
-                Target::Stub(_) => stubs[Edge { from: id, side }.number() as usize],
+                Target::Stub(_) => {
+                    let earlier = self.stubs_of(id).take_while(|edge| edge.side != side).count();
+                    layout::BlockId(places[id.0 as usize].0 + 1 + earlier as u32)
+                }
             };
-            Some(layout::Edge::new(target, self.count_along(id, side).into()))
+            Some(layout::Edge::new(target, block.count_along(side)))
         };
-        // An old block's count stopped when it was laid out, but new code may have shown since that it runs often.
-        let (terminator, count) = match (edge(Side::Taken), edge(Side::Next)) {
-            (Some(taken), Some(not_taken)) => {
-                (layout::Terminator::Branch { taken, not_taken }, taken.count + not_taken.count)
-            }
-            (_, Some(next)) => (layout::Terminator::Jump(next.target), 0),
-            _ => (layout::Terminator::None, 0),
+        let terminator = match (edge(Side::Taken), edge(Side::Next)) {
+            (Some(taken), Some(not_taken)) => layout::Terminator::Branch { taken, not_taken },
+            (_, Some(next)) => layout::Terminator::Jump(next.target),
+            _ => layout::Terminator::None,
         };
         let role = if block.role == Role::Slow { layout::Role::SlowPath } else { layout::Role::Normal };
-        layout::Block { role, ..layout::Block::new(function, block.size, count.max(block.count.into()), terminator) }
+        layout::Block { role, ..layout::Block::new(function, block.size, block.count(), terminator) }
     }
 }

@@ -6,15 +6,21 @@ use super::Compiler;
 use super::blocks::{BlockId, Callee, Side, SiteId, Target};
 use super::store::{ContextId, Recent, Repacked};
 
+/// The longest chain of bare jumps that is followed. A loop that does nothing is an endless one.
+const LONGEST_CHAIN: usize = 16;
+
 impl Compiler {
-    /// Renumbers the blocks and sites without the dead ones. Stubs must be written again before any code runs.
-    pub(super) fn prune_blocks(&mut self) {
+    /// Renumbers the blocks and sites, without those that are dead or only jump, and gives `held`'s new number. The
+    /// code must be emitted again before any of it runs.
+    pub(super) fn prune_blocks(&mut self, held: BlockId) -> BlockId {
         // These two layouts stand for compilers that leave dead code where it is.
         let keeps_dead = matches!(self.options.layout.algorithm, Algorithm::Paged | Algorithm::Lazy);
         let is_alive: Vec<bool> = self.blocks.ids().map(|id| self.is_alive(id)).collect();
-        let block_numbers = numbers(is_alive.iter().map(|&alive| alive || keeps_dead));
+        let destinations: Vec<BlockId> = self.blocks.ids().map(|id| self.destination(id)).collect();
+        let is_kept = |id: BlockId| destinations[id.0 as usize] == id && (is_alive[id.0 as usize] || keeps_dead);
+        let block_numbers = numbers(self.blocks.ids().map(is_kept));
         let site_numbers = numbers(self.blocks.sites.iter().map(|site| is_alive[site.block.0 as usize]));
-        let block = |id: BlockId| BlockId(block_numbers[id.0 as usize]);
+        let block = |id: BlockId| BlockId(block_numbers[destinations[id.0 as usize].0 as usize]);
         let site = |id: SiteId| SiteId(site_numbers[id.0 as usize]);
 
         let blocks = &mut self.blocks;
@@ -27,22 +33,36 @@ impl Compiler {
                 *copy = block(*copy);
             }
         }
-        let mut kept = is_alive.iter().map(|&alive| alive || keeps_dead);
+        let mut kept = blocks.ids().map(is_kept);
         blocks.blocks.retain(|_| kept.next().unwrap_or(true));
         for (from, side) in blocks.ids().flat_map(|id| [(id, Side::Next), (id, Side::Taken)]) {
             if let Some(Target::Block(to)) = blocks[from].exit(side) {
                 blocks[from].set_exit(side, Target::Block(block(to)));
             }
         }
-        blocks.first_counted = block_numbers[blocks.first_counted as usize];
+        blocks.first_counted = blocks.next_id().0;
 
-        self.symbols.lines.retain(|(id, ..)| is_alive[id.0 as usize]);
+        self.symbols.lines.retain(|&(id, ..)| is_alive[id.0 as usize] && is_kept(id));
         self.symbols.lines.iter_mut().for_each(|(id, ..)| *id = block(*id));
         self.entries.iter_mut().for_each(|entry| entry.block = entry.block.map(block));
         for unit in &mut self.units {
             unit.versions.iter_mut().for_each(|version| version.block = block(version.block));
             unit.landings = unit.landings.iter().map(|(&from, &to)| (site(from), block(to))).collect();
         }
+        block(held)
+    }
+
+    /// The block that does the work, if this one only jumps.
+    fn destination(&self, start: BlockId) -> BlockId {
+        let mut id = start;
+        for _ in 0..LONGEST_CHAIN {
+            let block = &self.blocks[id];
+            match (block.size, block.exit(Side::Taken), block.exit(Side::Next)) {
+                (0, None, Some(Target::Block(next))) => id = next,
+                _ => return id,
+            }
+        }
+        start
     }
 
     /// Stores again, in the order in which they were made, just the contexts that something still refers to.

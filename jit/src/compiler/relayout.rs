@@ -54,28 +54,21 @@ impl Compiler {
     /// Called from a counter, whose block goes on in the new code.
     pub(super) fn relayout(&mut self) {
         let started = Instant::now();
+        let frames = self.frames();
+        let mut counted = self.blocks.ids().skip(self.blocks.first_counted as usize);
+        let interrupted = counted.find(|&id| self.blocks[id].role.is_counted() && self.blocks[id].address == frames[0].1);
         self.read_counters();
         self.clear_counters();
-        self.prune_blocks();
+        let interrupted = self.prune_blocks(interrupted.expect("a counter comes just before its block"));
         self.prune_contexts();
+        let site_of = |&(frame, returning)| Some((frame, self.blocks.site_returning_to(returning)?));
+        let waiting: Vec<_> = frames.iter().skip(1).filter_map(site_of).collect();
+
         let profile = self.profile();
         let placement = self.plan(&profile.graph);
         let base = self.make_room(&placement);
-
-        let frames = self.frames();
-        let interrupted = self.blocks.ids().skip(self.blocks.first_counted as usize);
-        let interrupted = interrupted
-            .filter(|&id| self.blocks[id].role.is_counted())
-            .find(|&id| self.blocks[id].address == frames[0].1);
-        let waiting: Vec<_> = frames
-            .iter()
-            .skip(1)
-            .filter_map(|&(frame, at)| Some((frame, self.blocks.site_returning_to(at)?)))
-            .collect();
-
         self.emit(&profile, &placement, base);
         self.relink();
-        let interrupted = interrupted.expect("a counter comes just before its block");
         frames[0].0.set_return_address(self.memory.absolute(self.blocks[interrupted].address));
         for (frame, site) in waiting {
             frame.set_return_address(self.memory.absolute(self.blocks.return_address(site)));
@@ -184,14 +177,8 @@ impl Compiler {
 
     /// Points every call and entry at the new code.
     fn relink(&mut self) {
-        let mut returns = Vec::with_capacity(self.blocks.returns.len());
-        for id in (0..self.blocks.sites.len() as u32).map(SiteId) {
-            let site = self.blocks.site(id);
-            if self.is_alive(site.block) {
-                self.link_site(id);
-                returns.extend(site.context.map(|_| id));
-            }
-        }
+        (0..self.blocks.sites.len() as u32).for_each(|id| self.link_site(SiteId(id)));
+        let mut returns = std::mem::take(&mut self.blocks.returns);
         returns.sort_unstable_by_key(|&id| self.blocks.return_address(id));
         self.blocks.returns = returns;
         for entry in
@@ -201,7 +188,6 @@ impl Compiler {
                 entry.code.compiled.entry.set(self.memory.absolute(self.blocks[block].address));
             }
         }
-        self.blocks.first_counted = self.blocks.next_id().0;
     }
 
     fn announce_placement(&mut self, profile: &Profile, placement: &Placement, base: Address) {
@@ -230,6 +216,7 @@ impl Compiler {
         let old = std::mem::replace(&mut self.in_use, in_use);
         self.memory.release(old.start..old.end.next_multiple_of(PAGE));
         self.blocks.shrink();
+        self.dependents.settle(|unit| self.units[unit.0 as usize].alive);
         self.units.iter_mut().for_each(|unit| unit.versions.shrink_to_fit());
         self.seen.iter().for_each(|code| code.forget_flow());
         self.stats.relayouts += 1;
