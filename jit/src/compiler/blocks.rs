@@ -92,27 +92,59 @@ impl Role {
     }
 }
 
+/// There is one for every few instructions, so it is packed.
 #[derive(Clone)]
 pub struct Block {
     /// Where the body starts. Until the block is laid out, a counter's code may come before that.
     pub address: Address,
-    pub size: u32,
-    pub unit: UnitId,
-    /// How often each exit was followed, as the upper half of an `f32`. A block without exits counts as going on.
-    counts: [u16; 2],
     exits: [PackedTarget; 2],
-    /// Meaningful if there is a taken exit.
+    /// From the lowest bit up: the role in three, the condition in four, whether the conditional branch is short, long
+    /// and inverted in one each, and the unit.
+    bits: u32,
+    size: u16,
+    /// How often each exit was followed, to one part in eight. A block without exits counts as going on.
+    counts: [u8; 2],
+}
+
+/// The conditional branch after a block's body.
+#[derive(Clone, Copy)]
+pub struct Branch {
+    /// The condition under which the block leaves by its `Taken` side.
     pub cond: Cond,
-    pub role: Role,
-    /// The size of the conditional branch after the body, and whether it leads to the `Next` side.
-    pub branch_bytes: u8,
+    /// 2 or 6, or 0 if there is no such branch.
+    pub bytes: u32,
+    /// Whether it tests the opposite, and leads to the `Next` side.
     pub inverted: bool,
 }
 
 impl Block {
-    pub fn new(unit: UnitId, role: Role, address: Address, size: u32) -> Self {
-        let exits = [PackedTarget::new(None); 2];
-        Self { address, size, unit, counts: [0; 2], exits, cond: Cond::OVERFLOW, role, branch_bytes: 0, inverted: false }
+    pub const LARGEST_BODY: usize = u16::MAX as usize;
+    pub const MOST_UNITS: usize = 1 << 22;
+
+    pub fn new(unit: UnitId, role: Role, address: Address, size: u16) -> Self {
+        Self { address, size, bits: unit.0 << 10 | role as u32, counts: [0; 2], exits: [PackedTarget::new(None); 2] }
+    }
+
+    pub fn size(&self) -> u32 {
+        self.size.into()
+    }
+
+    pub fn unit(&self) -> UnitId {
+        UnitId(self.bits >> 10)
+    }
+
+    pub fn role(&self) -> Role {
+        [Role::Entry, Role::Start, Role::Head, Role::Continuation, Role::Slow][self.bits as usize & 7]
+    }
+
+    pub fn branch(&self) -> Branch {
+        let bit = |number: u32| self.bits >> number & 1;
+        Branch { cond: Cond((self.bits >> 3) as u8 & 15), bytes: bit(7) * 2 + bit(8) * 6, inverted: bit(9) != 0 }
+    }
+
+    pub fn set_branch(&mut self, Branch { cond, bytes, inverted }: Branch) {
+        let flags = u32::from(bytes == 2) | u32::from(bytes == 6) << 1 | u32::from(inverted) << 2;
+        self.bits = self.bits & !(0x7f << 3) | u32::from(cond.0) << 3 | flags << 7;
     }
 
     pub fn exit(&self, side: Side) -> Option<Target> {
@@ -124,11 +156,14 @@ impl Block {
     }
 
     pub fn count_along(&self, side: Side) -> u64 {
-        f32::from_bits(u32::from(self.counts[side as usize]) << 16) as u64
+        let packed = u64::from(self.counts[side as usize]);
+        if packed < 16 { packed } else { (8 | packed & 7) << (packed / 8 - 1) }
     }
 
+    /// Keeps the count as a tiny float: three bits after the leading one.
     pub fn set_count(&mut self, side: Side, count: u32) {
-        self.counts[side as usize] = ((count as f32).to_bits() >> 16) as u16;
+        let shift = count.checked_ilog2().unwrap_or(0).saturating_sub(3);
+        self.counts[side as usize] = (shift * 8 + (count >> shift)) as u8;
     }
 
     pub fn count(&self) -> u64 {
@@ -136,13 +171,13 @@ impl Block {
     }
 
     pub fn body(&self) -> Range<Address> {
-        self.address..self.address + self.size
+        self.address..self.address + self.size()
     }
 
     /// The end of the 32-bit branch of an exit that leads to a stub.
     pub fn patch_point(&self, side: Side) -> Address {
-        let branch_end = self.body().end + u32::from(self.branch_bytes);
-        let is_conditional = self.branch_bytes != 0 && (side == Side::Taken) != self.inverted;
+        let (branch, branch_end) = (self.branch(), self.body().end + self.branch().bytes);
+        let is_conditional = branch.bytes != 0 && (side == Side::Taken) != branch.inverted;
         if is_conditional { branch_end } else { branch_end + 5 }
     }
 }
@@ -227,5 +262,25 @@ impl Index<BlockId> for Blocks {
 impl IndexMut<BlockId> for Blocks {
     fn index_mut(&mut self, id: BlockId) -> &mut Block {
         &mut self.blocks[id.0 as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_keeps_its_fields_apart_and_its_counts_closely() {
+        let mut block = Block::new(UnitId(Block::MOST_UNITS as u32 - 1), Role::Slow, 7, 9);
+        block.set_branch(Branch { cond: Cond::GREATER, bytes: 6, inverted: true });
+        block.set_branch(Branch { cond: Cond::EQUAL, bytes: 2, inverted: false });
+        let Branch { cond, bytes, inverted } = block.branch();
+        assert_eq!((cond, bytes, inverted, block.role()), (Cond::EQUAL, 2, false, Role::Slow));
+        assert_eq!(block.unit().0 as usize, Block::MOST_UNITS - 1);
+        for count in (0..2000).chain([1 << 20, u32::MAX]) {
+            block.set_count(Side::Taken, count);
+            let kept = block.count_along(Side::Taken);
+            assert!(kept <= count.into() && kept * 9 / 8 >= count.into(), "{count} became {kept}");
+        }
     }
 }

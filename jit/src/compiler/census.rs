@@ -46,7 +46,7 @@ impl Compiler {
             stats.stubs += stubs;
             stats.blocks += 1 + stubs;
             if id.0 >= self.blocks.first_counted {
-                let bytes = u64::from(block.size) + u64::from(block.branch_bytes);
+                let bytes = u64::from(block.size() + block.branch().bytes);
                 *if block.count() > 0 { &mut stats.hot_bytes } else { &mut stats.cold_bytes } += bytes;
                 stats.cold_bytes += stubs * u64::from(STUB_BYTES);
             }

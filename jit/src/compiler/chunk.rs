@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::ops::Range;
 
 use super::Compiler;
-use super::blocks::{Block, BlockId, Callee, Edge, Role, Side, Site, SiteId, Target};
+use super::blocks::{Block, BlockId, Branch, Callee, Edge, Role, Side, Site, SiteId, Target};
 use super::lir::{CALL, Cond, JUMP, branch_opcode};
 use super::memory::Address;
 use super::shims::Shim;
@@ -65,7 +65,7 @@ impl Compiler {
     /// Where a branch to the block leads: its counter, while it has one.
     pub(super) fn way_into(&self, id: BlockId) -> Address {
         let block = &self.blocks[id];
-        block.address - if id.0 >= self.blocks.first_counted && block.role.is_counted() { COUNTER_BYTES } else { 0 }
+        block.address - if id.0 >= self.blocks.first_counted && block.role().is_counted() { COUNTER_BYTES } else { 0 }
     }
 
     pub(super) fn callee_address(&self, callee: Callee) -> Option<Address> {
@@ -132,14 +132,14 @@ impl Compiler {
         if draft.role.is_counted() {
             self.append_counter(id);
         }
-        let mut block = Block::new(unit, draft.role, self.in_use.end, body.len() as u32);
+        let mut block = Block::new(unit, draft.role, self.in_use.end, body.len().try_into().expect("long bodies are split"));
         self.append_bytes(body);
         let target = |exit| match exit {
             Exit::Label(label) => Target::Block(id_of(label)),
             Exit::Stub(context) => Target::Stub(context),
         };
         if let Some((cond, exit)) = draft.taken {
-            (block.cond, block.branch_bytes) = (cond, 6);
+            block.set_branch(Branch { cond, bytes: 6, inverted: false });
             block.set_exit(Side::Taken, target(exit));
             self.append_bytes(&branch_opcode(cond));
             self.in_use.end += 4;

@@ -85,7 +85,7 @@ impl Compiler {
         let resume = self.memory.absolute(self.shims.address(Shim::Trap(Trap::Resume)));
         for (frame, returning) in self.frames() {
             let Some(site) = self.blocks.site_returning_to(returning).map(|id| self.blocks.site(id)) else { continue };
-            let unit = self.unit(self.blocks[site.block].unit);
+            let unit = self.unit(self.blocks[site.block].unit());
             if let Some(id) = site.context.filter(|_| !unit.alive) {
                 let (context, _) = unit.contexts.load(id);
                 self.orphans.insert(frame.caller(), context);

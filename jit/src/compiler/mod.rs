@@ -11,6 +11,7 @@ mod blocks;
 mod census;
 mod chunk;
 mod clock;
+mod codec;
 mod context;
 mod dependents;
 mod entry;
@@ -46,7 +47,7 @@ use crate::options::Options;
 use crate::stats::Stats;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
-use blocks::Blocks;
+use blocks::{Block, Blocks};
 use context::Context;
 use dependents::Dependents;
 use entry::{ARGUMENT_REGISTERS, Convention, Entry, EntryId};
@@ -163,6 +164,9 @@ impl Compiler {
     fn unit_for(&mut self, code: Gc<Code>) -> UnitId {
         code.compiled.unit.get().unwrap_or_else(|| {
             let id = UnitId(self.units.len() as u32);
+            if self.units.len() == Block::MOST_UNITS {
+                self.memory.exhausted();
+            }
             self.units.push(Unit::new(code));
             code.compiled.unit.set(Some(id));
             id

@@ -27,7 +27,7 @@ impl Compiler {
         let counter = |id: BlockId| self.memory.counter(id.0 - first);
         // A side exit leads to a stub, a slow path, or a chunk that is reached in no other way.
         let counted_along = |target| match target {
-            Some(Target::Block(to)) if to.0 >= first && self.blocks[to].role == Role::Start => Some(counter(to)),
+            Some(Target::Block(to)) if to.0 >= first && self.blocks[to].role() == Role::Start => Some(counter(to)),
             _ => None,
         };
         let mut counts = Vec::new();
@@ -40,7 +40,7 @@ impl Compiler {
                 counts.extend(next.map(|count| (id, Side::Next, count)));
                 continue;
             }
-            let entered = match block.role {
+            let entered = match block.role() {
                 Role::Entry => counter(BlockId(id.0 + 1)),
                 Role::Start | Role::Head => counter(id),
                 Role::Continuation => flowing,
@@ -63,14 +63,14 @@ impl Compiler {
             graph.blocks.push(match node {
                 Node::Block(id) => self.describe(id, &places),
                 Node::Stub(edge) => {
-                    let function = layout::FunctionId(self.blocks[edge.from].unit.0);
+                    let function = layout::FunctionId(self.blocks[edge.from].unit().0);
                     let block = layout::Block::new(function, STUB_BYTES, 0, layout::Terminator::None);
                     layout::Block { role: layout::Role::Stub, ..block }
                 }
             });
         }
         for block in self.entries.iter().filter_map(|entry| entry.block) {
-            graph.functions[self.blocks[block].unit.0 as usize].entries.push(places[block.0 as usize]);
+            graph.functions[self.blocks[block].unit().0 as usize].entries.push(places[block.0 as usize]);
         }
         for site in &self.blocks.sites {
             let callee = if let Callee::Entry(entry) = site.callee { self.entry(entry).block } else { None };
@@ -82,7 +82,7 @@ impl Compiler {
     }
 
     pub(super) fn is_alive(&self, block: BlockId) -> bool {
-        self.unit(self.blocks[block].unit).alive
+        self.unit(self.blocks[block].unit()).alive
     }
 
     /// The exits of a block that lead to stubs.
@@ -97,7 +97,7 @@ impl Compiler {
         let (mut nodes, mut places) = (Vec::with_capacity(count * 2), vec![None; count]);
         for id in self.blocks.ids() {
             let slow_path = match self.blocks[id].exit(Side::Taken) {
-                Some(Target::Block(to)) if self.blocks[to].role == Role::Slow => Some(to),
+                Some(Target::Block(to)) if self.blocks[to].role() == Role::Slow => Some(to),
                 _ => None,
             };
             for id in [id].into_iter().chain(slow_path) {
@@ -114,9 +114,9 @@ impl Compiler {
 
     fn describe(&self, id: BlockId, places: &[layout::BlockId]) -> layout::Block {
         let block = &self.blocks[id];
-        let function = layout::FunctionId(block.unit.0);
+        let function = layout::FunctionId(block.unit().0);
         if !self.is_alive(id) {
-            let block = layout::Block::new(function, block.size, 0, layout::Terminator::None);
+            let block = layout::Block::new(function, block.size(), 0, layout::Terminator::None);
             return layout::Block { live: false, ..block };
         }
         let edge = |side| {
@@ -134,7 +134,7 @@ impl Compiler {
             (_, Some(next)) => layout::Terminator::Jump(next.target),
             _ => layout::Terminator::None,
         };
-        let role = if block.role == Role::Slow { layout::Role::SlowPath } else { layout::Role::Normal };
-        layout::Block { role, ..layout::Block::new(function, block.size, block.count(), terminator) }
+        let role = if block.role() == Role::Slow { layout::Role::SlowPath } else { layout::Role::Normal };
+        layout::Block { role, ..layout::Block::new(function, block.size(), block.count(), terminator) }
     }
 }

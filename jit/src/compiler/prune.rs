@@ -4,7 +4,7 @@ use jitscope_layout::Algorithm;
 
 use super::Compiler;
 use super::blocks::{BlockId, Callee, Side, SiteId, Target};
-use super::store::{ContextId, Recent, Repacked};
+use super::store::{ContextId, Repacked};
 
 /// The longest chain of bare jumps that is followed. A loop that does nothing is an endless one.
 const LONGEST_CHAIN: usize = 16;
@@ -57,7 +57,7 @@ impl Compiler {
         let mut id = start;
         for _ in 0..LONGEST_CHAIN {
             let block = &self.blocks[id];
-            match (block.size, block.exit(Side::Taken), block.exit(Side::Next)) {
+            match (block.size(), block.exit(Side::Taken), block.exit(Side::Next)) {
                 (0, None, Some(Target::Block(next))) => id = next,
                 _ => return id,
             }
@@ -70,7 +70,7 @@ impl Compiler {
         let mut wanted: Vec<Vec<ContextId>> = vec![Vec::new(); self.units.len()];
         self.each_context(|unit, id| wanted[unit].push(*id));
         let repacked: Vec<Repacked> = (self.units.iter_mut().zip(wanted))
-            .map(|(unit, wanted)| unit.contexts.repack(wanted, &mut Recent::default()))
+            .map(|(unit, wanted)| unit.contexts.repack(wanted))
             .collect();
         self.each_context(|unit, id| *id = repacked[unit].renumber(*id));
     }
@@ -78,16 +78,16 @@ impl Compiler {
     /// Visits every reference to a context, with the number of its unit.
     fn each_context(&mut self, mut visit: impl FnMut(usize, &mut ContextId)) {
         let blocks = &mut self.blocks;
-        for block in blocks.blocks.iter_mut().filter(|block| self.units[block.unit.0 as usize].alive) {
+        for block in blocks.blocks.iter_mut().filter(|block| self.units[block.unit().0 as usize].alive) {
             for side in [Side::Next, Side::Taken] {
                 if let Some(Target::Stub(mut id)) = block.exit(side) {
-                    visit(block.unit.0 as usize, &mut id);
+                    visit(block.unit().0 as usize, &mut id);
                     block.set_exit(side, Target::Stub(id));
                 }
             }
         }
         for site in &mut blocks.sites {
-            site.context.iter_mut().for_each(|id| visit(blocks.blocks[site.block.0 as usize].unit.0 as usize, id));
+            site.context.iter_mut().for_each(|id| visit(blocks.blocks[site.block.0 as usize].unit().0 as usize, id));
         }
         for (number, unit) in self.units.iter_mut().enumerate() {
             unit.versions.iter_mut().for_each(|version| visit(number, &mut version.context));

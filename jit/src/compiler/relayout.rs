@@ -10,7 +10,7 @@ use std::time::Instant;
 use jitscope_layout::{self as layout, PlacedBlock, Placement, Width};
 
 use super::Compiler;
-use super::blocks::{BlockId, SiteId};
+use super::blocks::{BlockId, Branch, SiteId};
 use super::clock;
 use super::entry::Convention;
 use super::lir::{Cond, JUMP, branch_opcode};
@@ -56,7 +56,7 @@ impl Compiler {
         let started = Instant::now();
         let frames = self.frames();
         let mut counted = self.blocks.ids().skip(self.blocks.first_counted as usize);
-        let interrupted = counted.find(|&id| self.blocks[id].role.is_counted() && self.blocks[id].address == frames[0].1);
+        let interrupted = counted.find(|&id| self.blocks[id].role().is_counted() && self.blocks[id].address == frames[0].1);
         self.read_counters();
         self.clear_counters();
         let interrupted = self.prune_blocks(interrupted.expect("a counter comes just before its block"));
@@ -146,9 +146,10 @@ impl Compiler {
         address_of: impl Fn(layout::BlockId) -> Address,
     ) {
         let block = &mut self.blocks[id];
-        block.branch_bytes = placed.branch.map_or(0, |branch| branch.size() as u8);
-        block.inverted = placed.branch.is_some_and(|branch| branch.inverted);
-        let cond = if block.inverted { block.cond.negated() } else { block.cond };
+        let (bytes, inverted) = placed.branch.map_or((0, false), |branch| (branch.size(), branch.inverted));
+        let cond = block.branch().cond;
+        block.set_branch(Branch { cond, bytes, inverted });
+        let cond = if inverted { cond.negated() } else { cond };
         if let Some(branch) = placed.branch {
             self.write_branch(base + placed.branch_offset(), Some(cond), branch.width, address_of(branch.target));
         }

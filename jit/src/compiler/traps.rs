@@ -60,7 +60,7 @@ extern "C" fn stub(vm: &mut Vm, registers: &mut Registers) -> usize {
     let frame = vm.compiler.trap_frame();
     let edge = Edge::from_number(frame.return_address() as u32);
     let from = &vm.compiler.blocks[edge.from];
-    let (unit, Some(Target::Stub(id))) = (from.unit, from.exit(edge.side)) else { unreachable!("a stub runs once") };
+    let (unit, Some(Target::Stub(id))) = (from.unit(), from.exit(edge.side)) else { unreachable!("a stub runs once") };
     let (mut context, recent) = vm.compiler.unit(unit).contexts.load(id);
     registers.sample(&mut context, frame.caller());
     let block = translate(vm, context, Origin::Stub(recent));
@@ -108,7 +108,7 @@ extern "C" fn unwind(vm: &mut Vm, registers: &mut Registers) -> usize {
         let context = compiler.orphans.remove(&frame.caller()).expect("a return address is a site's or an orphan's");
         return go_on(vm, registers, Context { phase: Phase::Raising, ..context });
     };
-    let unit = compiler.blocks[compiler.blocks.site(site).block].unit;
+    let unit = compiler.blocks[compiler.blocks.site(site).block].unit();
     let landing = compiler.unit(unit).landings.get(&site).copied().unwrap_or_else(|| {
         let id = vm.compiler.blocks.site(site).context.expect("a call that can raise has a context");
         let (context, recent) = vm.compiler.unit(unit).contexts.load(id);

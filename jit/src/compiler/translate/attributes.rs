@@ -239,7 +239,7 @@ impl Translator<'_> {
         self.word(holder, index, ty)
     }
 
-    /// The builtin value inside an instance of a subclass of `list` or `tuple` that does not override this method.
+    /// The builtin value inside an instance of a subclass of `list`, `tuple` or `dict` that does not override this method.
     pub(super) fn payload(&mut self, object: Id, method: Option<Name>) -> Step<Id> {
         let ty = self.cx[object].ty;
         let shapes = &self.vm.shapes;
@@ -252,7 +252,7 @@ impl Translator<'_> {
         }
         let payload = self.load_field(object, field);
         match self.classify(payload)?.shape().kind() {
-            Some(Kind::List | Kind::Tuple) => Ok(payload),
+            Some(Kind::List | Kind::Tuple | Kind::Dict) => Ok(payload),
             _ => Err(Stop::Generic),
         }
     }

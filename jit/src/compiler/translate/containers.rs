@@ -28,8 +28,9 @@ impl Translator<'_> {
         if let Some(method) = self.subscript_method(container, Name::GETITEM)? {
             return self.call_method(method, &[container, key]);
         }
-        let container = self.unwrapped(container, None)?;
+        let (outer, container) = (container, self.unwrapped(container, None)?);
         match self.peek(container)?.shape().kind() {
+            Some(Kind::Dict) if outer != container => self.call_on(Helper::DictSubclassItem, &[container, key, outer], &[], Type::DEFINED),
             Some(Kind::Dict) => {
                 self.classify(container)?;
                 self.call_on(Helper::DictItem, &[container, key], &[], Type::DEFINED)

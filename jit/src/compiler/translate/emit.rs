@@ -2,7 +2,7 @@
 
 use super::{Stop, Translator};
 use crate::bytecode::Pc;
-use crate::compiler::blocks::{BlockId, Callee, Role};
+use crate::compiler::blocks::{Block, BlockId, Callee, Role};
 use crate::compiler::chunk::{At, Chunk, Draft, DraftCallee, Exit, Label};
 use crate::compiler::context::{GENERIC, Phase};
 use crate::compiler::lir::{CALL, Cond, Lir};
@@ -14,6 +14,9 @@ use crate::options::SlowPaths;
 
 impl Translator<'_> {
     pub(super) fn emit(&mut self, lir: Lir) {
+        if self.offset() as usize > Block::LARGEST_BODY / 2 {
+            self.split(None, Role::Continuation);
+        }
         self.vm.compiler.assembler.emit(lir);
     }
 

@@ -21,6 +21,10 @@ struct Turn {
     updates: SmallVec<[(Id, usize, Id); 4]>,
 }
 
+fn is_stepped_in_line(ty: Type) -> bool {
+    matches!(ty.shape().kind(), Some(Kind::RangeIterator | Kind::ListIterator | Kind::TupleIterator | Kind::Enumerate | Kind::Zip))
+}
+
 impl Translator<'_> {
     pub(super) fn iterate(&mut self, iterable: Id) -> Step<Id> {
         let ty = self.classify(iterable)?;
@@ -135,6 +139,9 @@ impl Translator<'_> {
 
     fn step(&mut self, iterator: Id, turn: &mut Turn) -> Step<Id> {
         self.locked = 0;
+        if !is_stepped_in_line(self.peek(iterator)?) {
+            return Err(Stop::Generic);
+        }
         self.classify(iterator)?;
         if turn.updates.iter().any(|&(object, ..)| object == iterator) {
             return Err(Stop::Generic);

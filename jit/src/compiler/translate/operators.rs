@@ -2,6 +2,7 @@
 
 use super::calls::Invocation;
 use super::control::Test;
+use super::linkage::Argument;
 use super::strings::STR;
 use super::{Step, Stop, Translator};
 use crate::bytecode::{BinaryOp, CompareOp, Op, UnaryOp};
@@ -20,9 +21,17 @@ pub(super) fn is_number(ty: Type) -> bool {
     ty == Type::FLOAT || ty.is(Type::INT.join(Type::BOOL))
 }
 
+fn is_set(ty: Type) -> bool {
+    matches!(ty.shape().kind(), Some(Kind::Set | Kind::FrozenSet))
+}
+
 impl Translator<'_> {
     pub(super) fn binary(&mut self, op: &Op, operator: BinaryOp, left: Id, right: Id) -> Step<Id> {
         let left_type = self.classify(left)?;
+        if is_set(left_type) && is_set(self.classify(right)?) {
+            let helper = if matches!(op, Op::Binary(_)) { Helper::Binary } else { Helper::InPlace };
+            return self.call_operator(helper, operator as u8, left, right, left_type);
+        }
         if self.kind(left) == Some(Kind::Instance) {
             let plain = Op::Binary(operator);
             let name = self.vm.operator_method(op).ok_or(Stop::Generic)?;
@@ -58,6 +67,11 @@ impl Translator<'_> {
         self.int_binary(operator, left, right)
     }
 
+    fn call_operator(&mut self, helper: Helper, operator: u8, left: Id, right: Id, result: Type) -> Step<Id> {
+        let arguments = [Argument::Value(left), Argument::Value(right), Argument::Word(operator.into())];
+        self.call_helper(helper, &arguments, &[], Then::Store, result)
+    }
+
     /// Calls the left operand's method, unless the right one's class might have the first say.
     fn operator_method(&mut self, op: &Op, left: Id, right: Id) -> Step<Id> {
         let (class, right_type) = (self.class_of(self.cx[left].ty)?, self.classify(right)?);
@@ -83,6 +97,8 @@ impl Translator<'_> {
             self.identical(left, right)?.negated_if(operator == CompareOp::NotEqual)
         } else if self.kind(left) == Some(Kind::Instance) {
             return self.operator_method(op, left, right);
+        } else if (left_type == STR && right_type == STR) || (is_set(left_type) && is_set(right_type)) {
+            return self.call_operator(Helper::Compare, operator as u8, left, right, Type::BOOL);
         } else {
             return Err(Stop::Generic);
         };
@@ -126,6 +142,15 @@ impl Translator<'_> {
         }
     }
 
+    fn contains_by_class(&mut self, item: Id, container: Id, negated: bool) -> Step<Id> {
+        if self.peek(container)?.shape().kind() != Some(Kind::Instance) {
+            return Err(Stop::Generic);
+        }
+        self.classify(container)?;
+        let container = self.payload(container, Some(Name::CONTAINS))?;
+        self.call_operator(Helper::Contains, negated.into(), item, container, Type::BOOL)
+    }
+
     /// The items of a tuple that is virtual, or constant and short.
     pub(super) fn known_items(&mut self, tuple: Id) -> Option<Ids> {
         match self.cx[tuple].constant().and_then(Value::cast::<Tuple>) {
@@ -136,7 +161,7 @@ impl Translator<'_> {
 
     /// An int among a few ints, or an object that equals only itself among a few such.
     pub(super) fn contains(&mut self, item: Id, container: Id, negated: bool) -> Step<Id> {
-        let items = self.known_items(container).ok_or(Stop::Generic)?;
+        let Some(items) = self.known_items(container) else { return self.contains_by_class(item, container, negated) };
         let ty = self.classify(item)?;
         for &other in &items {
             let are_ints = ty == Type::INT && self.classify(other)? == Type::INT;

@@ -51,7 +51,7 @@ impl Element {
 }
 
 impl Translator<'_> {
-    /// The classified object itself, or the list or tuple inside it if it is of a subclass that inherits the method.
+    /// The classified object itself, or the container inside it if it is of a subclass that inherits the method.
     pub(super) fn unwrapped(&mut self, id: Id, method: Option<Name>) -> Step<Id> {
         if self.kind(id) == Some(Kind::Instance) { self.payload(id, method) } else { Ok(id) }
     }
@@ -64,7 +64,7 @@ impl Translator<'_> {
             let len = builtins::length(self.vm, value).ok().flatten().ok_or(Stop::Generic)?;
             return Ok(self.constant(Value::size(len)));
         }
-        if !is_fixed && !matches!(self.kind(id), Some(Kind::List | Kind::ByteArray | Kind::Dict | Kind::Set)) {
+        if !is_fixed && !matches!(self.kind(id), Some(Kind::List | Kind::ByteArray | Kind::Dict | Kind::Set | Kind::FrozenSet)) {
             return Err(Stop::Generic);
         }
         // Each of these has its length, as a small int, in its first word.
