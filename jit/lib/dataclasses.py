@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from _native import define as _define
 from _native import unsupported as _unsupported
 
 TYPE_CHECKING = False
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MISSING: Any = object()
+_COMPARISONS = {"__eq__": "==", "__lt__": "<", "__le__": "<=", "__gt__": ">", "__ge__": ">="}
 
 
 class FrozenInstanceError(AttributeError):
@@ -65,34 +67,34 @@ def _collect_fields(cls: Any, kw_only: bool) -> dict[str, Field]:
     return found
 
 
+def _method(cls: Any, name: str, parameters: str, body: str, names: dict[str, Any]) -> Any:
+    method = _define(f"def method({parameters}): {body}", names).method
+    method.__name__, method.__qualname__ = name, f"{cls.__qualname__}.{name}"
+    return method
+
+
 def _initialiser(cls: Any, items: list[Field], frozen: bool) -> Any:
     positional = [item for item in items if item.init and not item.kw_only]
     for before, item in zip(positional, positional[1:]):
         if before._has_default() and not item._has_default():
             raise TypeError(f"non-default argument {item.name!r} follows default argument {before.name!r}")
-    store: Any = object.__setattr__ if frozen else setattr
-    has_post_init, most = hasattr(cls, "__post_init__"), len(positional)
-
-    def __init__(self: Any, /, *values: Any, **named: Any) -> None:
-        taken = 0
-        for item in items:
-            if taken < len(values) and taken < most and item is positional[taken]:
-                store(self, item.name, values[taken])
-                taken += 1
-            elif item.init and item.name in named:
-                store(self, item.name, named.pop(item.name))
-            elif item.default is not MISSING:
-                store(self, item.name, item.default)
-            elif item.default_factory is not MISSING:
-                store(self, item.name, item.default_factory())
-            elif item.init:
-                raise TypeError(f"{cls.__qualname__}.__init__() missing 1 required positional argument: {item.name!r}")
-        if named or len(values) > most:
-            raise TypeError(f"{cls.__qualname__}.__init__() got an unexpected or repeated argument")
-        if has_post_init:
-            self.__post_init__()
-
-    return __init__
+    names: dict[str, Any] = {"_MISSING": MISSING, "_store": object.__setattr__}
+    parameters, body = {}, []
+    for item in items:
+        name = value = parameters[item.name] = item.name
+        if item.default_factory is not MISSING:
+            names[f"_make_{name}"], parameters[name] = item.default_factory, f"{name}=_MISSING"
+            value = f"_make_{name}() if {name} is _MISSING else {name}" if item.init else f"_make_{name}()"
+        elif item.default is not MISSING:
+            names[f"_default_{name}"], parameters[name] = item.default, f"{name}=_default_{name}"
+            value = name if item.init else f"_default_{name}"
+        elif not item.init:
+            continue
+        body.append(f"_store(_self, {name!r}, {value})" if frozen else f"_self.{name} = {value}")
+    body.append("_self.__post_init__()" if hasattr(cls, "__post_init__") else "pass")
+    by_name = [parameters[item.name] for item in items if item.init and item.kw_only]
+    signature = ["_self", *[parameters[item.name] for item in positional], *(["*"] if by_name else []), *by_name]
+    return _method(cls, "__init__", ", ".join(signature), "; ".join(body), names)
 
 
 def _representer(items: list[Field]) -> Any:
@@ -138,25 +140,20 @@ def dataclass(
     slots: bool = False,
 ) -> Any:
     def decorate(cls: Any) -> Any:
-        def key(self: Any) -> tuple[Any, ...]:
-            return tuple([getattr(self, name) for name in compared])
-
-        def comparison(compare: Any) -> Any:
-            return lambda self, other: compare(key(self), key(other)) if type(other) is type(self) else NotImplemented
-
         cls.__dataclass_fields__ = _collect_fields(cls, kw_only)
         items = list(fields(cls))
-        compared = [item.name for item in items if item.compare]
+        own, others = (f"({''.join([f'{side}.{item.name},' for item in items if item.compare])})" for side in "ab")
         methods: dict[str, Any] = {"__replace__": replace}
         methods["__match_args__"] = tuple([item.name for item in items if item.init and not item.kw_only])
         if init:
             methods["__init__"] = _initialiser(cls, items, frozen)
         if repr:
             methods["__repr__"] = _representer(items)
-        for name in ["__eq__"] * eq + ["__lt__", "__le__", "__gt__", "__ge__"] * order:
-            methods[name] = comparison(getattr(tuple, name))
+        for name, operator in list(_COMPARISONS.items())[not eq : None if order else 1]:
+            body = f"return {own} {operator} {others} if type(a) is type(b) else NotImplemented"
+            methods[name] = _method(cls, name, "a, b", body, {})
         if (eq or unsafe_hash) and cls.__dict__.get("__hash__") is None:
-            cls.__hash__ = (lambda self: hash(key(self))) if frozen or unsafe_hash else None
+            cls.__hash__ = _method(cls, "__hash__", "a", f"return hash({own})", {}) if frozen or unsafe_hash else None
         for name, method in methods.items():
             if name not in cls.__dict__:
                 setattr(cls, name, method)

@@ -123,6 +123,45 @@ def ixor(a: Any, b: Any, /) -> Any:
     return a
 
 
+def imatmul(a: Any, b: Any, /) -> Any:
+    a @= b
+    return a
+
+
+def itruediv(a: Any, b: Any, /) -> Any:
+    a /= b
+    return a
+
+
+def ifloordiv(a: Any, b: Any, /) -> Any:
+    a //= b
+    return a
+
+
+def imod(a: Any, b: Any, /) -> Any:
+    a %= b
+    return a
+
+
+def ipow(a: Any, b: Any, /) -> Any:
+    a **= b
+    return a
+
+
+def ilshift(a: Any, b: Any, /) -> Any:
+    a <<= b
+    return a
+
+
+def irshift(a: Any, b: Any, /) -> Any:
+    a >>= b
+    return a
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return function(*args, **kwargs)
+
+
 def neg(a: Any, /) -> Any:
     return -a
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections._deque import deque as deque  # type: ignore[import-not-found]
 
+import _native
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -99,6 +101,8 @@ class Counter(dict):  # type: ignore[type-arg]
         if hasattr(items, "keys"):
             for key, count in items.items():
                 self[key] = self.get(key, 0) + sign * count
+        elif items is not None and sign == 1 and type(self) is Counter:
+            _native.count(self, items)
         elif items is not None:
             for key in items:
                 self[key] = self.get(key, 0) + sign
@@ -221,19 +225,16 @@ def namedtuple(
         raise TypeError("Got more default values than field names")
     field_defaults = dict(zip(fields[size - len(default_values) :], default_values))
 
-    def __new__(cls: Any, /, *values: Any, **named: Any) -> Any:
-        if named or len(values) != size:
-            rest, known = fields[len(values) :], field_defaults | named
-            if len(values) > size or any(name not in rest for name in named) or any(name not in known for name in rest):
-                raise TypeError(f"{typename}.__new__() takes exactly the arguments {', '.join(fields)}")
-            values += tuple([known[name] for name in rest])
-        return tuple.__new__(cls, values)
+    parameters = [f"{name}=_defaults[{name!r}]" if name in field_defaults else name for name in fields]
+    source = f"def new(_cls, {', '.join(parameters)}): return _new(_cls, ({''.join([f'{name},' for name in fields])}))"
+    __new__ = _native.define(source, {"_defaults": field_defaults, "_new": tuple.__new__}).new
+    __new__.__qualname__ = f"{typename}.__new__"
 
     def _make(cls: Any, iterable: Iterable[Any]) -> Any:
-        made = tuple.__new__(cls, iterable)
-        if len(made) != size:
-            raise TypeError(f"Expected {size} arguments, got {len(made)}")
-        return made
+        row = tuple.__new__(cls, iterable)
+        if len(row) != size:
+            raise TypeError(f"Expected {size} arguments, got {len(row)}")
+        return row
 
     def _replace(self: Any, /, **changes: Any) -> Any:
         changed = self._make([changes.pop(name, value) for name, value in zip(fields, self)])
@@ -245,10 +246,11 @@ def namedtuple(
         return f"{type(self).__name__}({', '.join([f'{name}={value!r}' for name, value in zip(fields, self)])})"
 
     def field(index: int) -> property:
-        return property(lambda self: tuple.__getitem__(self, index))
+        return property(lambda self: self[index] if type(self) is made else tuple.__getitem__(self, index))
 
     attributes: dict[str, Any] = {name: field(index) for index, name in enumerate(fields)}
     attributes.update(__slots__=(), __module__=module or "__main__", __match_args__=fields, __new__=__new__)
     attributes.update(_fields=fields, _field_defaults=field_defaults, _make=classmethod(_make), __repr__=__repr__)
     attributes.update(_replace=_replace, __replace__=_replace, _asdict=lambda self: dict(zip(fields, self)))
-    return type(typename, (tuple,), attributes)
+    made = type(typename, (tuple,), attributes)
+    return made

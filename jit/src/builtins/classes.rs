@@ -148,6 +148,7 @@ pub fn install(vm: &mut Vm, builtins: Gc<Module>) {
     for table in [functions::FUNCTIONS, numbers::FUNCTIONS, file::FUNCTIONS] {
         vm.define_functions(builtins, table);
     }
+    vm.builtins.identity_hash = vm.lookup(vm.classes.object, crate::name::Name::HASH).unwrap_or_default();
     file::open_standard_streams(vm);
 }
 

@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::fs;
 use std::io::{self, IsTerminal, SeekFrom};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::rc::{Rc, Weak};
 
 use super::native::{OrNone, Parameter, Signature, Table, natives};
@@ -32,6 +32,11 @@ pub const METHODS: Table = natives! {
     "TextIOWrapper.flush" => |vm: &mut Vm, file| with_stream(vm, file, Stream::flush),
     "TextIOWrapper.seek" => seek,
     "TextIOWrapper.tell" => |vm: &mut Vm, file| with_stream(vm, file, Stream::position).map(|position| position as i64),
+    "TextIOWrapper.truncate" => truncate,
+    "TextIOWrapper.fileno" => |vm: &mut Vm, file: Gc<File>| {
+        let standard = vm.builtins.standard.iter().position(|&stream| stream == file.value());
+        with_stream(vm, file, |stream| Ok(standard.unwrap_or(stream.file().as_raw_fd() as usize)))
+    },
     "TextIOWrapper.close" => close,
     "TextIOWrapper.readable" => |vm: &mut Vm, file: Gc<File>| with_stream(vm, file, |_| Ok(file.readable)),
     "TextIOWrapper.writable" => |vm: &mut Vm, file: Gc<File>| with_stream(vm, file, |_| Ok(file.writable)),
@@ -255,6 +260,14 @@ fn seek(vm: &mut Vm, file: Gc<File>, offset: i64, whence: Option<i64>) -> PyResu
         _ => return raise!(vm, ValueError, "invalid whence ({whence}, should be 0, 1 or 2)"),
     };
     with_stream(vm, file, |stream| stream.seek(to)).map(|position| position as i64)
+}
+
+fn truncate(vm: &mut Vm, file: Gc<File>, OrNone(size): OrNone<i64>) -> PyResult<i64> {
+    require(vm, file, file.writable, "truncate")?;
+    with_stream(vm, file, |stream| {
+        let size = size.unwrap_or(stream.position()? as i64);
+        stream.file().set_len(size as u64).map(|()| size)
+    })
 }
 
 fn close(vm: &mut Vm, file: Gc<File>) -> PyResult<()> {

@@ -5,7 +5,7 @@ use super::native::{Signature, Table, buffer, natives};
 use super::number::Int;
 use super::operators::holds;
 use crate::bytecode::{BinaryOp, CompareOp};
-use crate::object::{Args, Kind, Tuple};
+use crate::object::{AnySet, Args, Kind, Tuple};
 use crate::runtime::raise;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
@@ -48,7 +48,7 @@ fn has_item_of_truth(vm: &mut Vm, items: Value, wanted: bool) -> PyResult<bool> 
 }
 
 /// The first item that no other beats.
-#[inline]
+#[inline(always)]
 fn extreme(vm: &mut Vm, args: Args<'_>, name: &'static str, beats: CompareOp) -> PyResult {
     let [key, default] = Signature::new(name, &["key", "default"]).keywords_of(vm, args)?;
     let key = key.filter(|key| !key.is_none());
@@ -61,6 +61,9 @@ fn extreme(vm: &mut Vm, args: Args<'_>, name: &'static str, beats: CompareOp) ->
         [first, second] if key.is_none() => return Ok(if holds(vm, beats, second, first)? { second } else { first }),
         _ => Tuple::new(&mut vm.heap, args.positional).value(),
     };
+    if let Some(bits @ 1..) = AnySet::of(items).and_then(AnySet::as_bits).filter(|_| key.is_none()) {
+        return Ok(Value::size(if beats == CompareOp::Less { bits.trailing_zeros() } else { bits.ilog2() } as usize));
+    }
     let mut best: Option<(Value, Value)> = None;
     vm.for_each(items, |vm, item| {
         let rank = key.map_or(Ok(item), |key| vm.call(key, Args::new(&[item])))?;
@@ -76,7 +79,7 @@ fn extreme(vm: &mut Vm, args: Args<'_>, name: &'static str, beats: CompareOp) ->
 
 /// A sum of floats with the rounding error so far (Neumaier's variant of Kahan summation).
 #[derive(Clone, Copy)]
-struct Compensated {
+pub struct Compensated {
     total: f64,
     error: f64,
 }
@@ -128,7 +131,7 @@ impl Total {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(self, vm: &mut Vm, item: Value) -> PyResult<Self> {
         match self {
             Self::Int(total) => {

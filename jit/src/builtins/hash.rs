@@ -23,11 +23,9 @@ fn valid(hash: i64) -> i64 {
     if hash == -1 { -2 } else { hash }
 }
 
-#[inline]
 fn hash_number(number: Number) -> i64 {
     let reduce = |wide: u128| (wide % u128::from(MODULUS)) as i64;
     valid(match number {
-        Number::Int(Int::Small(int)) if int.unsigned_abs() < MODULUS => int,
         Number::Int(int) => {
             let big = int.big();
             let words = big.as_sign_words().1.iter().rev();
@@ -64,16 +62,20 @@ pub fn hash_set(set: AnySet) -> i64 {
 }
 
 impl Vm {
-    #[inline]
+    #[inline(always)]
     pub fn hash(&mut self, value: Value) -> PyResult<i64> {
         if let Some(int) = value.as_small_int() {
-            return Ok(hash_number(Number::Int(Int::Small(int))));
+            return Ok(if int.unsigned_abs() < MODULUS {
+                valid(int)
+            } else {
+                hash_number(Number::Int(Int::Small(int)))
+            });
         }
         value.cast::<Str>().map_or_else(|| self.hash_other(value), |text| Ok(text.hash_code()))
     }
 
     /// The hash of a value that is to be a `role`, which an error then names.
-    #[inline]
+    #[inline(always)]
     pub fn hash_key(&mut self, value: Value, role: &str) -> PyResult<i64> {
         self.hash(value).or_else(|_| self.explain_unhashable(value, role))
     }
@@ -88,7 +90,15 @@ impl Vm {
         raise!(self, TypeError, "cannot use '{}' as a {role} ({cause})", self.class_name(value))
     }
 
+    #[inline]
     fn hash_other(&mut self, value: Value) -> PyResult<i64> {
+        match value.kind() {
+            Some(Kind::Instance | Kind::Class) => self.hash_by_method(value),
+            _ => self.hash_builtin(value),
+        }
+    }
+
+    fn hash_builtin(&mut self, value: Value) -> PyResult<i64> {
         if let Some(tuple) = value.cast::<Tuple>() {
             return hash_tuple(self, tuple.tail());
         }
@@ -118,7 +128,11 @@ impl Vm {
     }
 
     fn hash_by_method(&mut self, value: Value) -> PyResult<i64> {
-        if self.lookup(self.class_of(value), Name::HASH).is_none_or(Value::is_none) {
+        let method = self.lookup(self.class_of(value), Name::HASH).unwrap_or(Value::NONE);
+        if method == self.builtins.identity_hash {
+            return Ok((value.bits() >> 3) as i64);
+        }
+        if method.is_none() {
             return raise!(self, TypeError, "unhashable type: '{}'", self.class_name(value));
         }
         let result = self.call_special(value, Name::HASH, &[])?;

@@ -1,6 +1,8 @@
 //! Iterating over builtin containers, and `enumerate`, `zip`, `map`, `filter` and `reversed`.
 
+use super::collection::range::next_in_wide;
 use super::collection::{dict, items, range};
+use super::file::next_line;
 use super::native::{Signature, buffer};
 use super::number::Int;
 use super::operators::plain_length;
@@ -18,52 +20,59 @@ use crate::vm::{PyResult, Raised, Vm};
 
 /// The kinds of the builtin iterators.
 macro_rules! iterator_kinds {
-    ($($kind:ident => $step:expr,)*) => {
+    ($($kind:ident => $step:ident $(($argument:expr))?,)*) => {
         #[inline]
         pub fn is_iterator(kind: Kind) -> bool {
             matches!(kind, $(Kind::$kind)|*)
         }
 
         /// The next item of a builtin iterator; `None` once it is exhausted.
+        #[inline]
         pub fn next(vm: &mut Vm, iterator: Value) -> PyResult<Option<Value>> {
-            match iterator.kind() {
-                $(Some(Kind::$kind) => iterator.cast::<kinds::$kind>().map_or(Ok(None), |iterator| $step(vm, iterator)),)*
-                _ => Ok(None),
-            }
+            // Each step is a function of its own, so that none pays for the registers of the others, and gives its
+            // result in two registers.
+            let step: fn(&mut Vm, Value) -> PyResult = match iterator.kind() {
+                $(Some(Kind::$kind) => |vm, iterator| {
+                    iterator.cast::<kinds::$kind>().map_or(Ok(None), |iterator| $step(vm, iterator $(, $argument)?)).map(Option::unwrap_or_default)
+                },)*
+                _ => return Ok(None),
+            };
+            step(vm, iterator).map(Value::defined)
         }
     };
 }
 
 iterator_kinds! {
     RangeIterator => next_in_range,
-    WideRangeIterator => range::next_in_wide,
+    WideRangeIterator => next_in_wide,
     ListIterator => next_in_list,
     TupleIterator => next_in_tuple,
     Enumerate => next_enumerated,
     Zip => next_zipped,
     Map => next_mapped,
     Filter => next_filtered,
-    AsciiIterator => walking(next_character),
-    StrIterator => walking(next_character),
-    BytesIterator => walking(next_byte),
-    ByteArrayIterator => walking(next_byte),
-    ArrayIterator => walking(next_by_index),
-    SetIterator => walking(next_element),
-    KeyIterator => walking(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| entry.key))),
-    ValueIterator => walking(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| entry.value))),
-    ItemIterator => walking(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| pair(vm, entry)))),
-    ReversedKeys => walking(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| entry.key))),
-    ReversedValues => walking(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| entry.value))),
-    ReversedItems => walking(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| pair(vm, entry)))),
-    ReversedList => walking(previous_in_list),
-    Reversed => walking(previous_by_index),
-    File => super::file::next_line,
+    AsciiIterator => walk_on(next_in_ascii),
+    StrIterator => walk_on(next_character),
+    BytesIterator => walk_on(next_byte),
+    ByteArrayIterator => walk_on(next_byte),
+    ArrayIterator => walk_on(next_by_index),
+    SetIterator => walk_on(next_element),
+    KeyIterator => walk_on(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| entry.key))),
+    ValueIterator => walk_on(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| entry.value))),
+    ItemIterator => walk_on(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| pair(vm, entry)))),
+    ReversedKeys => walk_on(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| entry.key))),
+    ReversedValues => walk_on(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| entry.value))),
+    ReversedItems => walk_on(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| pair(vm, entry)))),
+    ReversedList => walk_on(previous_in_list),
+    Reversed => walk_on(previous_by_index),
+    File => next_line,
 }
 
 type Next = PyResult<Option<Value>>;
 
 fn walk<T: Object>(vm: &mut Vm, wrap: fn(Cursor) -> T, source: Value, position: usize) -> Value {
-    vm.heap.alloc(wrap(Cursor { source, position, expected: plain_length(source).unwrap_or(0) })).into()
+    let length = plain_length(source).unwrap_or(0) as u32;
+    vm.heap.alloc(wrap(Cursor { source, position, expected: length, remaining: length })).into()
 }
 
 /// An iterator over a builtin container; a builtin iterator gives itself.
@@ -105,23 +114,22 @@ pub fn reverse_builtin(vm: &mut Vm, container: Value) -> Option<Value> {
     }
 }
 
-/// Makes a step function of one that moves a cursor. The cursor lets go of its container at the end.
-#[inline]
-fn walking<const CLASS: u8>(step: impl Fn(&mut Vm, &mut Cursor) -> Next) -> impl Fn(&mut Vm, Gc<Walk<CLASS>>) -> Next
+/// Takes a step that moves a cursor. The cursor lets go of its container at the end.
+#[inline(always)]
+fn walk_on<const CLASS: u8>(vm: &mut Vm, walk: Gc<Walk<CLASS>>, step: impl Fn(&mut Vm, &mut Cursor) -> Next) -> Next
 where
     Walk<CLASS>: Object,
 {
-    move |vm, walk| {
-        let mut cursor = Cursor { ..walk.0 };
-        let item = if cursor.source.is_none() { None } else { step(vm, &mut cursor)? };
-        walk.edit_plain().0.position = cursor.position;
-        if item.is_none() {
-            walk.edit_plain().0.source = Value::NONE;
-        }
-        Ok(item)
+    let mut cursor = Cursor { ..walk.0 };
+    let item = if cursor.source.is_none() { None } else { step(vm, &mut cursor)? };
+    (walk.edit_plain().0.position, walk.edit_plain().0.remaining) = (cursor.position, cursor.remaining);
+    if item.is_none() {
+        walk.edit_plain().0.source = Value::NONE;
     }
+    Ok(item)
 }
 
+#[inline]
 fn next_in_range(_: &mut Vm, iterator: Gc<RangeIterator>) -> Next {
     let [next, stop, step] = [iterator.next, iterator.stop, iterator.step].map(|int| int.bits() as i64);
     Ok((if step > 0 { next < stop } else { next > stop })
@@ -135,12 +143,24 @@ fn next_in_slice(items: &[Value], index: &mut Value) -> Next {
     Ok(items.get(position).copied())
 }
 
+#[inline]
 fn next_in_list(_: &mut Vm, iterator: Gc<ListIterator>) -> Next {
     next_in_slice(iterator.list.items(), &mut iterator.edit_plain().index)
 }
 
+#[inline]
 fn next_in_tuple(_: &mut Vm, iterator: Gc<TupleIterator>) -> Next {
     next_in_slice(iterator.tuple.tail(), &mut iterator.edit_plain().index)
+}
+
+#[inline]
+fn next_in_ascii(vm: &mut Vm, cursor: &mut Cursor) -> Next {
+    cursor.position += 1;
+    Ok(cursor
+        .source
+        .as_str()
+        .and_then(|text| text.as_bytes().get(cursor.position - 1))
+        .map(|&byte| vm.character(byte.into())))
 }
 
 fn next_character(vm: &mut Vm, cursor: &mut Cursor) -> Next {
@@ -150,6 +170,7 @@ fn next_character(vm: &mut Vm, cursor: &mut Cursor) -> Next {
     }))
 }
 
+#[inline]
 fn next_byte(_: &mut Vm, cursor: &mut Cursor) -> Next {
     cursor.position += 1;
     Ok(buffer(cursor.source).and_then(|bytes| bytes.get(cursor.position - 1)).map(|&byte| Value::int(byte.into())))
@@ -163,8 +184,9 @@ fn next_by_index(vm: &mut Vm, cursor: &mut Cursor) -> Next {
     items::get_item(vm, cursor.source, Value::size(cursor.position - 1))
 }
 
+#[inline]
 fn next_element(vm: &mut Vm, cursor: &mut Cursor) -> Next {
-    match AnySet::of(cursor.source).filter(|set| set.count() == cursor.expected) {
+    match AnySet::of(cursor.source).filter(|set| set.count() as u32 == cursor.expected) {
         Some(set) => Ok(set.next_entry(&mut cursor.position).map(|entry| entry.key)),
         None => raise!(vm, RuntimeError, "Set changed size during iteration"),
     }
@@ -172,13 +194,17 @@ fn next_element(vm: &mut Vm, cursor: &mut Cursor) -> Next {
 
 #[inline]
 fn unchanged_dict(vm: &mut Vm, cursor: &Cursor) -> PyResult<Gc<Dict>> {
-    let dict = cursor.source.cast::<Dict>().filter(|dict| dict.count() == cursor.expected);
+    let dict = cursor.source.cast::<Dict>().filter(|dict| dict.count() as u32 == cursor.expected);
     dict.ok_or_else(|| vm.error(Exception::RuntimeError, "dictionary changed size during iteration"))
 }
 
 #[inline]
 fn next_entry(vm: &mut Vm, cursor: &mut Cursor) -> PyResult<Option<DictEntry>> {
     let entry = unchanged_dict(vm, cursor)?.next_entry(&mut cursor.position);
+    match cursor.remaining.checked_sub(entry.is_some().into()) {
+        Some(remaining) => cursor.remaining = remaining,
+        None => return raise!(vm, RuntimeError, "dictionary keys changed during iteration"),
+    }
     Ok(entry)
 }
 
@@ -347,12 +373,11 @@ impl Vm {
         let indexed = matches!(iterable.kind(), Some(Kind::List | Kind::Tuple));
         let (iterator, mut index) = (if indexed { Value::NONE } else { self.iterate(iterable)? }, 0);
         loop {
-            let item = match indexed {
-                true => super::collection::sequence::values(iterable).and_then(|items| items.get(index)).copied(),
-                false => {
-                    self.safepoint();
-                    self.next(iterator)?
-                }
+            let item = if indexed {
+                self.safepoint();
+                super::collection::sequence::values(iterable).and_then(|items| items.get(index)).copied()
+            } else {
+                self.next(iterator)?
             };
             let Some(item) = item else { return Ok(None) };
             if let Some(found) = visit(self, item)? {

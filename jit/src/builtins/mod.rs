@@ -21,8 +21,8 @@ use std::cell::RefCell;
 use std::rc::Weak;
 
 pub use classes::{install, special_methods};
-pub use collection::items::{delete_item, get_item, set_item};
 pub use collection::items::missing_key;
+pub use collection::items::{delete_item, get_item, set_item};
 pub use collection::sequence::concatenate;
 pub use collection::slice::Span;
 pub use file::install_streams;
@@ -50,10 +50,14 @@ pub struct State {
     /// The containers whose `repr` is being written.
     being_shown: Vec<Value>,
     max_str_digits: usize,
+    /// `object.__hash__`, which need not be called.
+    identity_hash: Value,
     /// The files of the standard streams, and the variables of `sys` that may name others.
     standard: [Value; 3],
     redirections: [Option<Gc<Variable>>; 3],
     streams: Vec<Weak<RefCell<Stream>>>,
+    /// The library modules from which all names were imported, except those that they lack.
+    pub star_imported: Vec<crate::name::Name>,
 }
 
 impl Default for State {
@@ -64,9 +68,11 @@ impl Default for State {
             landmarks: Vec::new(),
             being_shown: Vec::new(),
             max_str_digits: number::digits::DEFAULT_MAX_DIGITS,
+            identity_hash: Value::UNDEFINED,
             standard: [Value::NONE; 3],
             redirections: [None; 3],
             streams: Vec::new(),
+            star_imported: Vec::new(),
         }
     }
 }

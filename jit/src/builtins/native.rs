@@ -53,8 +53,14 @@ impl Signature {
     }
 
     /// Puts each argument in its parameter's place. The first `required` places must get one.
+    #[cold]
+    fn bound<const N: usize>(&self, vm: &mut Vm, args: &Args<'_>, required: usize) -> PyResult<[Value; N]> {
+        let mut places = [Value::UNDEFINED; N];
+        self.bind(vm, args, required, &mut places).map(|()| places)
+    }
+
     #[inline(never)]
-    pub fn bind(&self, vm: &mut Vm, args: Args<'_>, required: usize, places: &mut [Value]) -> PyResult<()> {
+    fn bind(&self, vm: &mut Vm, args: &Args<'_>, required: usize, places: &mut [Value]) -> PyResult<()> {
         let (given, most) = (args.positional.len(), places.len() - self.keyword_only);
         if given > most || (given < required && args.keyword_names.is_empty()) {
             return Err(self.miscounted(vm, given, required, most));
@@ -111,11 +117,10 @@ impl Signature {
     /// The values of the keywords of a function that takes any number of positional arguments.
     #[inline]
     pub fn keywords_of<const N: usize>(&self, vm: &mut Vm, args: Args<'_>) -> PyResult<[Option<Value>; N]> {
-        let mut places = [Value::UNDEFINED; N];
-        if !args.keyword_names.is_empty() {
-            self.bind(vm, Args { positional: &[], ..args }, 0, &mut places)?;
+        if args.keyword_names.is_empty() {
+            return Ok([None; N]);
         }
-        Ok(places.map(Value::defined))
+        Ok(self.bound(vm, &Args { positional: &[], ..args }, 0)?.map(Value::defined))
     }
 }
 
@@ -142,7 +147,7 @@ macro_rules! arities {
                 let (required, given) = (0 $(+ usize::from(!$type::OPTIONAL))*, args.positional);
                 let mut places: [Value; $count] = std::array::from_fn(|index| given.get(index).copied().unwrap_or_default());
                 if !args.keyword_names.is_empty() || !(required..=$count - signature.keyword_only).contains(&given.len()) {
-                    signature.bind(vm, args, required, &mut places)?;
+                    places = signature.bound(vm, &args, required)?;
                 }
                 let [$($value),*] = places;
                 $(let $value = $type::convert(vm, $value)?;)*

@@ -108,11 +108,18 @@ impl CompareOp {
 }
 
 /// The order of two numbers or two strs, which is `None` inside if a NaN is involved.
-#[inline]
+#[inline(always)]
 pub fn plain_order(left: Value, right: Value) -> Option<Option<Ordering>> {
     if let (Some(left), Some(right)) = (left.as_small_int(), right.as_small_int()) {
         return Some(Some(left.cmp(&right)));
     }
+    if let (Some(left), Some(right)) = (left.as_small_float(), right.as_small_float()) {
+        return Some(left.partial_cmp(&right));
+    }
+    mixed_order(left, right)
+}
+
+fn mixed_order(left: Value, right: Value) -> Option<Option<Ordering>> {
     match left.as_str() {
         Some(left) => Some(Some(left.cmp(right.as_str()?))),
         None => Some(Number::of(left)?.order(Number::of(right)?)),
@@ -120,6 +127,9 @@ pub fn plain_order(left: Value, right: Value) -> Option<Option<Ordering>> {
 }
 
 pub fn compare(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResult<Option<Value>> {
+    if let (Some(left), Some(right)) = (AnySet::of(left), AnySet::of(right)) {
+        return set::compare_sets(vm, op, left, right).map(|holds| Some(holds.into()));
+    }
     let right = vm.payload(right);
     if let Some(order) = plain_order(left, right) {
         return Ok(Some(op.accepts(order).into()));
@@ -161,18 +171,22 @@ pub fn equal(vm: &mut Vm, left: Value, right: Value) -> PyResult<bool> {
     if left == right || (left.bits() | right.bits()) & 1 == 0 {
         return Ok(left == right);
     }
-    match (left.as_str(), right.as_str()) {
-        (Some(left), Some(right)) => Ok(left == right),
+    match (left.cast::<Str>(), right.cast()) {
+        (Some(left), Some(right)) => Ok(left.equals(right)),
         _ => holds(vm, CompareOp::Equal, left, right),
     }
 }
 
 /// The truth of a comparison of any two values.
-#[inline]
+#[inline(always)]
 pub fn holds(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResult<bool> {
     if let Some(order) = plain_order(left, right) {
         return Ok(op.accepts(order));
     }
+    holds_otherwise(vm, op, left, right)
+}
+
+fn holds_otherwise(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResult<bool> {
     let both_tuples = left.kind() == Some(Kind::Tuple) && right.kind() == Some(Kind::Tuple);
     let result = if both_tuples { sequence::compare(vm, op, left, right)? } else { vm.compare(op, left, right)? };
     result.as_bool().map_or_else(|| vm.truth(result), Ok)

@@ -22,7 +22,7 @@ impl Vm {
     pub fn str(&mut self, value: Value) -> PyResult<Gc<Str>> {
         match (value.cast(), value.as_small_int()) {
             (Some(text), _) => Ok(text),
-            (_, Some(int)) => Ok(Str::from_utf8(&mut self.heap, itoa::Buffer::new().format(int).as_bytes())),
+            (_, Some(int)) => Ok(Str::new(&mut self.heap, itoa::Buffer::new().format(int))),
             _ if value.is_object() => self.text_by_method(value, Name::STR),
             _ => self.repr(value),
         }

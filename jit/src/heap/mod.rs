@@ -92,7 +92,7 @@ impl Heap {
     }
 
     /// Allocates an object whose tail is the parts, joined.
-    #[inline]
+    #[inline(always)]
     pub fn alloc_copied<T: Tailed>(&mut self, object: T, parts: &[&[T::Item]]) -> Gc<T> {
         let len = object.tail_len(0);
         assert_eq!(len, parts.iter().map(|part| part.len()).sum::<usize>());

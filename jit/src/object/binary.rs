@@ -31,6 +31,11 @@ impl Tailed for Bytes {
 }
 
 impl Bytes {
+    /// Bytes to be filled in through `edit_tail` before Python code sees them.
+    pub fn zeros(heap: &mut Heap, len: usize) -> Gc<Self> {
+        heap.alloc_tailed(Self { len: Value::size(len) }, 0)
+    }
+
     #[inline]
     pub fn new(heap: &mut Heap, bytes: &[u8]) -> Gc<Self> {
         heap.alloc_copied(Self { len: Value::size(bytes.len()) }, &[bytes])

@@ -13,7 +13,9 @@ pub struct Cursor {
     /// An index, or a byte offset into a str. Going backwards, it is just after the next item.
     pub position: usize,
     /// The length that a dict or a set must keep.
-    pub expected: usize,
+    pub expected: u32,
+    /// The most items that a dict may still give.
+    pub remaining: u32,
 }
 
 pub struct Walk<const CLASS: u8>(pub Cursor);

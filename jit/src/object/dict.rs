@@ -9,6 +9,7 @@ use crate::object::Str;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
+const FIRST_ENTRIES: usize = 4;
 const UNINDEXED_ENTRIES: usize = 8;
 const VACANT: u32 = u32::MAX;
 const REMOVED: u32 = u32::MAX - 1;
@@ -55,7 +56,8 @@ fn probe(hash: i64, slots: usize) -> impl FnMut() -> usize {
 
 impl Dict {
     /// An empty dict as compiled code writes it. Every word is even, and so passes for a small int.
-    pub const EMPTY_WORDS: [u64; size_of::<Self>() / 8] = [0, 0, align_of::<DictEntry>() as u64, 0, 0, align_of::<u32>() as u64, 0, 0];
+    pub const EMPTY_WORDS: [u64; size_of::<Self>() / 8] =
+        [0, 0, align_of::<DictEntry>() as u64, 0, 0, align_of::<u32>() as u64, 0, 0];
 
     #[inline]
     pub fn new(heap: &mut Heap) -> Gc<Self> {
@@ -127,7 +129,7 @@ impl Dict {
     }
 
     /// The position of the first entry with this hash whose key passes a test.
-    #[inline]
+    #[inline(always)]
     fn search(&self, hash: i64, mut matches: impl FnMut(Value) -> bool) -> Option<usize> {
         if self.index.is_empty() {
             return self.entries.iter().position(|entry| entry.hash == hash && matches(entry.key));
@@ -145,13 +147,13 @@ impl Dict {
 }
 
 /// Whether two keys with one hash are equal, if that can be told without running Python code.
-#[inline]
+#[inline(always)]
 pub fn plainly_equal(left: Value, right: Value) -> Option<bool> {
     if left == right || (left.bits() | right.bits()) & 1 == 0 {
         return Some(left == right);
     }
     if let (Some(left), Some(right)) = (left.cast::<Str>(), right.cast::<Str>()) {
-        return Some(left.text() == right.text());
+        return Some(left.equals(right));
     }
     tuples_plainly_equal(left, right)
 }
@@ -159,14 +161,14 @@ pub fn plainly_equal(left: Value, right: Value) -> Option<bool> {
 fn tuples_plainly_equal(left: Value, right: Value) -> Option<bool> {
     let (left, right) = (left.cast::<super::Tuple>()?.tail(), right.cast::<super::Tuple>()?.tail());
     let same = |(left, right): (&Value, &Value)| {
-        left == right || left.as_str().is_some_and(|text| right.as_str() == Some(text))
+        left == right || left.cast::<Str>().zip(right.cast()).is_some_and(|(left, right)| left.equals(right))
     };
     (left.len() == right.len() && left.iter().zip(right).all(same)).then_some(true)
 }
 
 impl Gc<Dict> {
     /// The position of a key's entry.
-    #[inline]
+    #[inline(always)]
     pub fn find(self, vm: &mut Vm, key: Value, hash: i64) -> PyResult<Option<usize>> {
         let mut certain = true;
         let found = self.search(hash, |other| {
@@ -199,7 +201,7 @@ impl Gc<Dict> {
     }
 
     /// The position of a key's entry, and the key's hash.
-    #[inline]
+    #[inline(always)]
     pub fn locate(self, vm: &mut Vm, key: Value) -> PyResult<(Option<usize>, i64)> {
         let hash = vm.hash_key(key, "dict key")?;
         Ok((self.find(vm, key, hash)?, hash))
@@ -225,18 +227,29 @@ impl Gc<Dict> {
     #[inline]
     pub fn insert_entry(self, vm: &mut Vm, entry: DictEntry) -> PyResult<()> {
         match self.find(vm, entry.key, entry.hash)? {
-            Some(position) => self.edit(&mut vm.heap).entries[position].value = entry.value,
+            Some(position) => self.set_value_at(&mut vm.heap, position, entry.value),
             None => self.append(&mut vm.heap, entry),
         }
         Ok(())
+    }
+
+    #[inline]
+    pub fn set_value_at(self, heap: &mut Heap, position: usize, value: Value) {
+        self.edit(heap).entries[position].value = value;
     }
 
     /// Adds an entry whose key is known to be absent.
     #[inline]
     pub fn append(self, heap: &mut Heap, entry: DictEntry) {
         let dict = self.edit(heap);
-        if dict.room == 0 {
-            dict.rebuild(heap, (dict.count() * 2).max(4));
+        if dict.room == 0 && dict.count() == 0 {
+            *dict = Dict {
+                entries: GcVec::with_capacity(heap, FIRST_ENTRIES),
+                room: FIRST_ENTRIES as u32,
+                ..Dict::empty()
+            };
+        } else if dict.room == 0 {
+            dict.rebuild(heap, (dict.count() * 2).max(FIRST_ENTRIES));
         }
         let position = dict.entries.len();
         dict.entries.push(heap, entry);

@@ -22,9 +22,9 @@ impl Tailed for Tuple {
 }
 
 impl Tuple {
-    #[inline]
+    #[inline(always)]
     pub fn new(heap: &mut Heap, items: &[Value]) -> Gc<Self> {
-        Self::joined(heap, &[items])
+        heap.alloc_copied(Self { len: Value::size(items.len()) }, &[items])
     }
 
     #[inline]

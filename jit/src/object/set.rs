@@ -2,6 +2,9 @@
 //!
 //! The probe sequence, the moments of growth and the sizes are those of CPython's `Objects/setobject.c`, so that
 //! elements with equal hashes come out in the same order. Programs depend on that order by accident.
+//!
+//! A set also has a bit for each int below 64 that it holds. If it holds nothing else, as sets of digits, cells and
+//! states often do, those bits answer every question but that of order.
 
 use crate::heap::{Gc, GcVec, Heap, trace_fields};
 use crate::object::plainly_equal;
@@ -28,6 +31,10 @@ pub struct Set {
     pub len: Value,
     /// A power of two long, and at most three fifths filled.
     slots: GcVec<SetEntry>,
+    /// Bit `n` says that the small int `n` is an element.
+    bits: u64,
+    /// The number of elements that have no bit.
+    others: usize,
     /// The slots that are not vacant.
     filled: usize,
     /// Where `pop` goes on. In a frozen set, the hash once known, or zero.
@@ -63,6 +70,12 @@ fn probe(hash: i64, slots: usize) -> impl FnMut() -> usize {
     }
 }
 
+/// An element's bit, or zero.
+#[inline]
+fn bit_of(key: Value) -> u64 {
+    u64::from(key.bits() & !0x7e == 0) << (key.bits() >> 1 & 63)
+}
+
 impl Set {
     #[inline]
     pub fn new(heap: &mut Heap) -> Gc<Self> {
@@ -72,7 +85,14 @@ impl Set {
 
     #[inline]
     fn empty(heap: &mut Heap) -> Self {
-        Self { len: Value::size(0), slots: GcVec::filled(heap, MIN_SLOTS, VACANT), filled: 0, finger: 0 }
+        Self {
+            len: Value::size(0),
+            slots: GcVec::filled(heap, MIN_SLOTS, VACANT),
+            bits: 0,
+            others: 0,
+            filled: 0,
+            finger: 0,
+        }
     }
 
     #[inline]
@@ -89,13 +109,56 @@ impl Set {
     }
 
     fn place_all(&mut self, entries: &[SetEntry]) {
-        for entry in entries.iter().filter(|entry| !entry.key.is_undefined()) {
-            let mut next = probe(entry.hash, self.slots.len());
-            let mut slot = next();
-            while !self.slots[slot].key.is_undefined() {
-                slot = next();
+        for_each_element(entries, |entry| {
+            let slot = self.vacancy(entry.hash);
+            self.slots[slot] = entry;
+        });
+    }
+
+    #[inline(always)]
+    fn vacancy(&self, hash: i64) -> usize {
+        let mut next = probe(hash, self.slots.len());
+        let mut slot = next();
+        while !self.slots[slot].key.is_undefined() {
+            slot = next();
+        }
+        slot
+    }
+
+    #[inline(always)]
+    fn store(&mut self, heap: &mut Heap, slot: usize, entry: SetEntry) {
+        let bit = bit_of(entry.key);
+        (self.len, self.bits, self.others) =
+            (Value::size(self.count() + 1), self.bits | bit, self.others + usize::from(bit == 0));
+        if std::mem::replace(&mut self.slots[slot], entry).hash == VACANT.hash {
+            self.filled += 1;
+            if self.filled * 5 >= (self.slots.len() - 1) * 3 {
+                self.grow(heap);
             }
-            self.slots[slot] = *entry;
+        }
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, heap: &mut Heap) {
+        self.resize(heap, self.count() * if self.count() > 50_000 { 2 } else { 4 });
+    }
+}
+
+/// A bit for each of eight slots that holds an element. Testing them one by one would mispredict.
+#[inline(always)]
+fn occupied(group: &[SetEntry; MIN_SLOTS]) -> u32 {
+    group.iter().rev().fold(0, |bits, entry| bits << 1 | u32::from(!entry.key.is_undefined()))
+}
+
+/// Visits the elements of a table that cannot change meanwhile.
+#[inline(always)]
+fn for_each_element(slots: &[SetEntry], mut visit: impl FnMut(SetEntry)) {
+    for run in slots.chunks(64) {
+        let mut bits =
+            run.as_chunks().0.iter().rev().fold(0, |bits: u64, group| bits << MIN_SLOTS | u64::from(occupied(group)));
+        while bits != 0 {
+            visit(run[bits.trailing_zeros() as usize]);
+            bits &= bits - 1;
         }
     }
 }
@@ -156,9 +219,11 @@ impl AnySet {
     #[inline]
     pub fn next_entry(self, position: &mut usize) -> Option<SetEntry> {
         loop {
-            let entry = *self.table().slots.get(*position)?;
-            *position += 1;
-            if !entry.key.is_undefined() {
+            let (group, skipped) =
+                (self.table().slots.as_chunks().0.get(*position / MIN_SLOTS)?, *position % MIN_SLOTS);
+            let next = skipped + (occupied(group) >> skipped).trailing_zeros() as usize;
+            *position += (next + 1).min(MIN_SLOTS) - skipped;
+            if let Some(&entry) = group.get(next) {
                 return Some(entry);
             }
         }
@@ -170,8 +235,25 @@ impl AnySet {
     }
 
     /// The slot that holds the element, or else the one where it belongs.
-    #[inline]
+    #[inline(always)]
     fn find(self, vm: &mut Vm, wanted: SetEntry) -> PyResult<Result<usize, usize>> {
+        let slots = &self.table().slots;
+        let mut next = probe(wanted.hash, slots.len());
+        loop {
+            let slot = next();
+            match slots[slot] {
+                entry if entry.key == wanted.key => return Ok(Ok(slot)),
+                entry if entry.key.is_undefined() && entry.hash == VACANT.hash => return Ok(Err(slot)),
+                entry if entry.key.is_undefined() || entry.hash == wanted.hash => {
+                    return self.find_by_comparing(vm, wanted);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn find_by_comparing(self, vm: &mut Vm, wanted: SetEntry) -> PyResult<Result<usize, usize>> {
         'restart: loop {
             let (size, mut free) = (self.table().slots.len(), None);
             let mut next = probe(wanted.hash, size);
@@ -215,18 +297,29 @@ impl AnySet {
         self.add(vm, SetEntry { key, hash })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(self, vm: &mut Vm, entry: SetEntry) -> PyResult<()> {
         let Err(slot) = self.find(vm, entry)? else { return Ok(()) };
-        let set = self.edit(&mut vm.heap);
-        set.len = Value::size(set.count() + 1);
-        if std::mem::replace(&mut set.slots[slot], entry).hash == VACANT.hash {
-            set.filled += 1;
-            if set.filled * 5 >= (set.slots.len() - 1) * 3 {
-                set.resize(&mut vm.heap, set.count() * if set.count() > 50_000 { 2 } else { 4 });
-            }
-        }
+        self.edit(&mut vm.heap).store(&mut vm.heap, slot, entry);
         Ok(())
+    }
+
+    /// The elements' bits, if all have one.
+    #[inline]
+    pub fn as_bits(self) -> Option<u64> {
+        (self.table().others == 0).then_some(self.table().bits)
+    }
+
+    /// Fills a new set with those elements of another whose bits are given, in that one's order.
+    pub fn fill_from(self, heap: &mut Heap, source: Self, bits: u64) {
+        let set = self.edit(heap);
+        if bits != 0 {
+            for_each_element(&source.table().slots, |entry| {
+                if bit_of(entry.key) & bits != 0 {
+                    set.store(heap, set.vacancy(entry.hash), entry);
+                }
+            });
+        }
     }
 
     /// Makes room for a known number of additions at once.
@@ -252,7 +345,7 @@ impl AnySet {
         } else {
             set.place_all(&source.slots);
         }
-        (set.len, set.filled) = (source.len, source.count());
+        (set.len, set.bits, set.others, set.filled) = (source.len, source.bits, source.others, source.count());
         Ok(())
     }
 
@@ -263,8 +356,9 @@ impl AnySet {
 
     fn remove_at(self, slot: usize) {
         let set = self.table();
-        set.slots[slot] = REMOVED;
-        set.len = Value::size(set.count() - 1);
+        let bit = bit_of(std::mem::replace(&mut set.slots[slot], REMOVED).key);
+        (set.len, set.bits, set.others) =
+            (Value::size(set.count() - 1), set.bits & !bit, set.others - usize::from(bit == 0));
     }
 
     pub fn pop(self) -> Option<Value> {
@@ -285,7 +379,7 @@ impl AnySet {
     pub fn tidy(self, heap: &mut Heap) {
         let set = self.edit(heap);
         if set.filled - set.count() > (set.slots.len() - 1) / 4 {
-            set.resize(heap, set.count() * if set.count() > 50_000 { 2 } else { 4 });
+            set.grow(heap);
         }
     }
 

@@ -3,9 +3,13 @@
 //! A string's bytes are in its own tail, unless it was built by appending to a long string again and again. Then they
 //! are a prefix of the tail of its `storage`, which has room to spare, so that `s += x` in a loop takes linear time.
 //! A storage is a `Str` too, whose `size` is the number of bytes in use. Python code never sees one.
+//!
+//! Most strings are short, and loops over their bytes mispredict. So one of up to eight bytes has a tail of exactly one
+//! word, padded with zeros, and is made, joined, hashed and compared as that word.
 #![allow(unsafe_code)]
 
 use std::hash::Hasher;
+use std::ops::Range;
 
 use rustc_hash::FxHasher;
 
@@ -14,6 +18,8 @@ use crate::value::Value;
 
 /// The size from which appending shares storage. Copying anything shorter is cheaper.
 const SHARED_FROM_BYTES: usize = 256;
+
+const WORD: usize = 8;
 
 #[repr(C)]
 pub struct Str {
@@ -53,27 +59,51 @@ impl Str {
     }
 
     #[inline]
-    pub fn new(heap: &mut Heap, text: &str) -> Gc<Self> {
-        Self::counted(heap, text, if text.is_ascii() { text.len() } else { text.chars().count() })
+    fn short(heap: &mut Heap, word: u64, chars: usize, size: usize) -> Gc<Self> {
+        heap.alloc_copied(Self { capacity: WORD as u32, ..Self::head(chars, size) }, &[&word.to_le_bytes()])
     }
 
-    /// A string from bytes that are expected to be UTF-8.
     #[inline]
-    pub fn from_utf8(heap: &mut Heap, bytes: &[u8]) -> Gc<Self> {
-        if bytes.is_ascii() {
-            return heap.alloc_copied(Self::head(bytes.len(), bytes.len()), &[bytes]);
+    pub fn new(heap: &mut Heap, text: &str) -> Gc<Self> {
+        Self::ascii(heap, text.as_bytes(), 0..text.len())
+            .unwrap_or_else(|| Self::counted(heap, text, text.chars().count()))
+    }
+
+    /// A string from a range of bytes that is expected to be UTF-8. Bytes after the range make it faster.
+    #[inline]
+    pub fn from_utf8(heap: &mut Heap, bytes: &[u8], range: Range<usize>) -> Gc<Self> {
+        Self::ascii(heap, bytes, range.clone()).unwrap_or_else(|| {
+            let text = String::from_utf8_lossy(&bytes[range]);
+            Self::counted(heap, &text, text.chars().count())
+        })
+    }
+
+    #[inline(always)]
+    fn ascii(heap: &mut Heap, bytes: &[u8], range: Range<usize>) -> Option<Gc<Self>> {
+        let size = range.len();
+        if size > WORD {
+            return bytes[range.clone()]
+                .is_ascii()
+                .then(|| heap.alloc_copied(Self::head(size, size), &[&bytes[range]]));
         }
-        Self::new(heap, &String::from_utf8_lossy(bytes))
+        let word = word_of(&bytes[range.start..], size);
+        (word & u64::from_le_bytes([0x80; WORD]) == 0).then(|| Self::short(heap, word, size, size))
     }
 
     /// A string whose number of characters is known.
-    #[inline]
     pub fn counted(heap: &mut Heap, text: &str, chars: usize) -> Gc<Self> {
-        heap.alloc_copied(Self::head(chars, text.len()), &[text.as_bytes()])
+        match text.len() {
+            size @ ..=WORD => Self::short(heap, word_of(text.as_bytes(), size), chars, size),
+            size => heap.alloc_copied(Self::head(chars, size), &[text.as_bytes()]),
+        }
     }
 
     #[inline]
     pub fn concatenate(heap: &mut Heap, left: Gc<Self>, right: Gc<Self>) -> Gc<Self> {
+        if left.size() + right.size() <= WORD {
+            let word = left.word() | right.word().unbounded_shl(left.size * 8);
+            return Self::short(heap, word, left.chars() + right.chars(), left.size() + right.size());
+        }
         let (start, added) = (left.size(), right.text().as_bytes());
         let size = start + added.len();
         let head = Self { is_concatenation: true, ..Self::head(left.chars() + right.chars(), size) };
@@ -93,30 +123,6 @@ impl Str {
         heap.alloc_tailed(Self { storage: Some(storage), capacity: 0, ..head }, 0)
     }
 
-    /// The parts in a row, with a separator between each two.
-    #[inline]
-    pub fn joined(
-        heap: &mut Heap,
-        parts: impl Iterator<Item = Gc<Self>> + Clone,
-        separator: Option<Gc<Self>>,
-    ) -> Gc<Self> {
-        let (between, between_chars) = separator.map_or(("", 0), |separator| (separator.text(), separator.chars()));
-        let add =
-            |(size, chars), part: Gc<Self>| (size + part.size() + between.len(), chars + part.chars() + between_chars);
-        let (size, chars): (usize, usize) = parts.clone().fold((0, 0), add);
-        let head = Self::head(chars.saturating_sub(between_chars), size.saturating_sub(between.len()));
-        let joined = heap.alloc_tailed(head, 0);
-        let mut rest = joined.edit_tail(heap);
-        for part in parts {
-            for piece in [part.text(), between] {
-                if let Some(place) = rest.split_off_mut(..piece.len()).filter(|place| !place.is_empty()) {
-                    place.copy_from_slice(piece.as_bytes());
-                }
-            }
-        }
-        joined
-    }
-
     /// The number of characters.
     #[inline]
     pub fn chars(&self) -> usize {
@@ -133,30 +139,81 @@ impl Str {
 impl Gc<Str> {
     #[inline]
     pub fn text<'text>(self) -> &'text str {
-        let bytes = self.storage.unwrap_or(self).tail();
         // SAFETY: the first `size` bytes of the storage were copied from whole `str`s and never change.
-        unsafe { str::from_utf8_unchecked(bytes.get_unchecked(..self.size())) }
+        unsafe { str::from_utf8_unchecked(self.padded().get_unchecked(..self.size())) }
+    }
+
+    /// The tail of a short string.
+    #[inline]
+    fn word(self) -> u64 {
+        self.tail().first_chunk().copied().map_or(0, u64::from_le_bytes)
+    }
+
+    /// The bytes of the text, and perhaps some more after them.
+    #[inline]
+    pub fn padded<'text>(self) -> &'text [u8] {
+        self.storage.unwrap_or(self).tail()
+    }
+
+    #[inline]
+    pub fn append_to(self, out: &mut Vec<u8>) {
+        if self.size() > WORD {
+            return out.extend_from_slice(self.text().as_bytes());
+        }
+        let end = out.len() + self.size();
+        out.extend_from_slice(&self.word().to_le_bytes());
+        out.truncate(end);
     }
 
     #[inline]
     pub fn hash_code(self) -> i64 {
         if self.hash == 0 {
-            self.edit_plain().hash = hash_bytes(self.text().as_bytes());
+            let size = self.size();
+            self.edit_plain().hash =
+                if size <= WORD { hash_word(self.word(), size) } else { hash_bytes(self.text().as_bytes()) };
         }
         self.hash.into()
     }
 
     #[inline]
     pub fn equals(self, other: Self) -> bool {
-        self == other || self.text() == other.text()
+        self.size == other.size
+            && if self.size() <= WORD {
+                self.word() == other.word()
+            } else {
+                self == other || self.text() == other.text()
+            }
     }
+}
+
+/// The first `size` bytes, at most eight, as a word padded with zeros.
+#[inline(always)]
+fn word_of(bytes: &[u8], size: usize) -> u64 {
+    let half = |at: usize| bytes[at..].first_chunk().copied().map_or(0, u32::from_le_bytes);
+    match (bytes.first_chunk(), size) {
+        (Some(&word), _) => u64::from_le_bytes(word) & !u64::MAX.unbounded_shl(size as u32 * 8),
+        (None, 4..) => u64::from(half(0)) | u64::from(half(size - 4)) << ((size - 4) * 8),
+        (None, 1..) => [0, size / 2, size - 1].into_iter().fold(0, |word, at| word | u64::from(bytes[at]) << (at * 8)),
+        (None, 0) => 0,
+    }
+}
+
+/// Multiplies by 2^64 over the golden ratio, and folds the product so that every bit counts.
+#[inline]
+fn hash_word(word: u64, size: usize) -> u32 {
+    let product = u128::from(word ^ (size as u64) << 59) * 0x9e37_79b9_7f4a_7c15;
+    let folded = (product >> 64) as u64 ^ product as u64;
+    (folded ^ folded >> 32) as u32
 }
 
 /// The hash of a str or a bytes. As in CPython, it is zero if that is empty.
 pub fn hash_bytes(bytes: &[u8]) -> u32 {
+    if bytes.len() <= WORD {
+        return hash_word(word_of(bytes, bytes.len()), bytes.len());
+    }
     let mut hasher = FxHasher::default();
     hasher.write(bytes);
-    if bytes.is_empty() { 0 } else { (hasher.finish() as u32).max(1) }
+    hasher.finish() as u32
 }
 
 impl Value {

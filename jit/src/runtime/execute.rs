@@ -128,6 +128,10 @@ impl Vm {
         if super::model::is_missing("builtins", &name) || builtins::is_missing("builtins", &name) {
             return self.unsupported(&format!("the builtin {name}"));
         }
+        let mut modules = self.builtins.star_imported.iter().map(|&module| self.name_text(module));
+        if let Some(module) = modules.find(|module| builtins::is_missing(module, &name)) {
+            return self.unsupported(&format!("{module}.{name}"));
+        }
         self.error(Exception::NameError, &format!("name '{name}' is not defined"))
     }
 

@@ -149,7 +149,7 @@ impl Vm {
         self.run_module(module, source, &path.to_string_lossy())
     }
 
-    fn run_module(&mut self, module: Gc<Module>, source: &[u8], file: &str) -> PyResult<()> {
+    pub fn run_module(&mut self, module: Gc<Module>, source: &[u8], file: &str) -> PyResult<()> {
         let code = frontend::translate(self, source, file, module).map_err(|error| {
             let place = [self.string(file), Value::size(error.line as usize), Value::NONE, Value::NONE];
             let arguments = [self.string(&error.message), Tuple::new(&mut self.heap, &place).into()];
@@ -195,6 +195,8 @@ impl Vm {
     }
 
     pub(super) fn import_all(&mut self, importer: Gc<Module>, module: Value) -> PyResult<()> {
+        let library = module.cast::<Module>().filter(|&module| self.is_library(module));
+        self.builtins.star_imported.extend(library.map(|library| library.name));
         let names: Vec<Name> = match (self.find_attribute(module, Name::ALL)?, module.cast::<Module>()) {
             (Some(listed), _) => {
                 self.collect(listed)?.items().iter().map(|&name| self.attribute_name(name)).collect::<PyResult<_>>()?

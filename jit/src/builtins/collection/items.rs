@@ -115,7 +115,7 @@ fn str_item(vm: &mut Vm, text: Gc<Str>, key: Value) -> PyResult {
         Some(run) if run.len() == text.chars() => text.into(),
         Some(run) => {
             let (start, end) = (vm.byte_offset(text, run.start), vm.byte_offset(text, run.end));
-            vm.counted_string(&text.text()[start..end], run.len())
+            Flavor::Str.make_part(vm, text.padded(), start..end)
         }
         None if text.is_ascii => {
             let bytes = span.select(&mut vm.heap, text.text().as_bytes(), 1);

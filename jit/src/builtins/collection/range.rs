@@ -21,9 +21,9 @@ pub const METHODS: Table = natives! {
 };
 
 pub const GETTERS: Table = natives! {
-    "range.start" => |_: &mut Vm, range: Steps| Ok(range.start),
-    "range.stop" => |_: &mut Vm, range: Steps| Ok(range.stop),
-    "range.step" => |_: &mut Vm, range: Steps| Ok(range.step),
+    "range.start" => part::<0>,
+    "range.stop" => part::<1>,
+    "range.step" => part::<2>,
 };
 
 pub fn new(vm: &mut Vm, first: Int, stop: Option<Int>, step: Option<Int>) -> PyResult {
@@ -47,6 +47,10 @@ fn make(vm: &mut Vm, parts @ [start, stop, step]: [Value; 3]) -> Value {
 pub fn parts(value: Value) -> Option<[Value; 3]> {
     let narrow = value.cast::<Range>().map(|range| [range.start, range.stop, range.step]);
     narrow.or_else(|| value.cast::<WideRange>().map(|range| [range.start, range.stop, range.step]))
+}
+
+fn part<const INDEX: usize>(vm: &mut Vm, range: Value) -> PyResult {
+    parts(range).map(|parts| parts[INDEX]).ok_or_else(|| wrong_type(vm, "range", range))
 }
 
 /// The start, step and length of a narrow range.
@@ -127,7 +131,8 @@ pub fn length(vm: &mut Vm, value: Value) -> PyResult<Option<usize>> {
 }
 
 pub fn is_empty(value: Value) -> bool {
-    Steps::of(value).is_some_and(|range| range.length().is_zero())
+    narrow(value)
+        .map_or_else(|| Steps::of(value).is_some_and(|range| range.length().is_zero()), |(.., length)| length == 0)
 }
 
 pub fn equal(left: Value, right: Value) -> Option<bool> {

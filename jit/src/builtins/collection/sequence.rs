@@ -1,5 +1,6 @@
 //! What sequences share: joining, repeating, comparing and searching. Also the tuple class, which has nothing else.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::slice::bound;
@@ -133,12 +134,13 @@ pub fn compare(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResul
     vm.check_stack()?;
     let mut index = 0;
     while let (Some(&left), Some(&right)) = (both().0.get(index), both().1.get(index)) {
+        if left != right
+            && let Some(Some(order @ (Ordering::Less | Ordering::Greater))) = plain_order(left, right)
+        {
+            return Ok(op.accepts(Some(order)).into());
+        }
         if !equal(vm, left, right)? {
-            return match op.is_equality() {
-                true => Ok((op == CompareOp::NotEqual).into()),
-                false => plain_order(left, right)
-                    .map_or_else(|| vm.compare(op, left, right), |order| Ok(op.accepts(order).into())),
-            };
+            return if op.is_equality() { Ok((op == CompareOp::NotEqual).into()) } else { vm.compare(op, left, right) };
         }
         index += 1;
     }

@@ -142,6 +142,12 @@ fn intersection(vm: &mut Vm, set: AnySet, other: Value) -> PyResult<AnySet> {
         _ => (set, other),
     };
     let result = AnySet::new(&mut vm.heap, set.is_frozen());
+    if let Some((source, bits)) =
+        AnySet::of(visited).and_then(|source| Some((source, source.as_bits()? & tested.as_bits()?)))
+    {
+        result.fill_from(&mut vm.heap, source, bits);
+        return Ok(result);
+    }
     for_each_entry(vm, visited, |vm, entry| if tested.holds(vm, entry)? { result.add(vm, entry) } else { Ok(()) })?;
     Ok(result)
 }
@@ -158,6 +164,10 @@ fn difference(vm: &mut Vm, set: AnySet, other: Value) -> PyResult<AnySet> {
         return difference_update(vm, result, other).map(|()| result);
     }
     let result = AnySet::new(&mut vm.heap, set.is_frozen());
+    if let (Some(own), Some(removed)) = (set.as_bits(), other_set.and_then(AnySet::as_bits)) {
+        result.fill_from(&mut vm.heap, set, own & !removed);
+        return Ok(result);
+    }
     for entry in set.entries() {
         let shared = match other_set {
             Some(other) => other.holds(vm, entry)?,
@@ -197,7 +207,15 @@ fn symmetric_difference(vm: &mut Vm, set: AnySet, other: Value) -> PyResult<AnyS
     toggle_all(vm, result, set.value()).map(|()| result)
 }
 
+#[inline]
 fn is_subset(vm: &mut Vm, set: AnySet, other: AnySet) -> PyResult<bool> {
+    match set.as_bits().zip(other.as_bits()) {
+        Some((own, others)) => Ok(own & !others == 0),
+        None => holds_each(vm, other, set),
+    }
+}
+
+fn holds_each(vm: &mut Vm, other: AnySet, set: AnySet) -> PyResult<bool> {
     vm.check_stack()?;
     let mut entries = set.entries();
     let mut subset = set.count() <= other.count();
@@ -266,18 +284,30 @@ fn view_intersection(vm: &mut Vm, left: Value, right: Value) -> PyResult<AnySet>
     Ok(result)
 }
 
-/// Compares sets and views by inclusion.
+/// Compares two collections of known sizes, given a test of whether one is inside the other.
+#[inline(always)]
+fn by_inclusion<T>(
+    op: CompareOp,
+    left: (T, usize),
+    right: (T, usize),
+    is_inside: impl FnOnce(T, T) -> PyResult<bool>,
+) -> PyResult<bool> {
+    let sizes_fit = if op == CompareOp::NotEqual { CompareOp::Equal } else { op }.accepts(Some(left.1.cmp(&right.1)));
+    let (inner, outer) =
+        if matches!(op, CompareOp::Greater | CompareOp::GreaterEqual) { (right, left) } else { (left, right) };
+    Ok((sizes_fit && is_inside(inner.0, outer.0)?) != (op == CompareOp::NotEqual))
+}
+
+#[inline]
+pub fn compare_sets(vm: &mut Vm, op: CompareOp, left: AnySet, right: AnySet) -> PyResult<bool> {
+    by_inclusion(op, (left, left.count()), (right, right.count()), |inner, outer| is_subset(vm, inner, outer))
+}
+
+/// Compares sets and views.
 pub fn compare(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResult<Option<Value>> {
     if !is_view(right) && AnySet::of(right).is_none() {
         return Ok(None);
     }
-    let (inner, outer) =
-        if matches!(op, CompareOp::Greater | CompareOp::GreaterEqual) { (right, left) } else { (left, right) };
-    let wanted = if op == CompareOp::NotEqual { CompareOp::Equal } else { op };
-    let holds = wanted.accepts(Some(vm.len(left)?.cmp(&vm.len(right)?)))
-        && match (AnySet::of(inner), AnySet::of(outer)) {
-            (Some(inner), Some(outer)) => is_subset(vm, inner, outer)?,
-            _ => none_is(vm, inner, outer, false)?,
-        };
-    Ok(Some((holds != (op == CompareOp::NotEqual)).into()))
+    let (left, right) = ((left, vm.len(left)?), (right, vm.len(right)?));
+    by_inclusion(op, left, right, |inner, outer| none_is(vm, inner, outer, false)).map(|holds| Some(holds.into()))
 }

@@ -95,7 +95,8 @@ impl Span {
     fn new(start: Option<i64>, stop: Option<i64>, step: i64, length: usize) -> Self {
         let length = length as i64;
         let (first, last) = if step > 0 { (0, length) } else { (length - 1, -1) };
-        let place = |index: i64| if index < 0 { (index + length).max(first.min(last)) } else { index.min(first.max(last)) };
+        let place =
+            |index: i64| if index < 0 { (index + length).max(first.min(last)) } else { index.min(first.max(last)) };
         let (start, stop) = (start.map_or(first, place), stop.map_or(last, place));
         let distance = if step > 0 { stop - start } else { start - stop }.max(0).unsigned_abs();
         let count = if step.abs() == 1 { distance } else { distance.div_ceil(step.unsigned_abs()) };
@@ -129,7 +130,9 @@ impl Span {
             return GcVec::from_slice(heap, &units[run]);
         }
         if width == 1 {
-            return GcVec::from_fn(heap, self.count, |index| units[self.start.wrapping_add_signed(index as isize * self.step)]);
+            return GcVec::from_fn(heap, self.count, |index| {
+                units[self.start.wrapping_add_signed(index as isize * self.step)]
+            });
         }
         let mut selected = GcVec::with_capacity(heap, self.count * width);
         for position in self.positions() {

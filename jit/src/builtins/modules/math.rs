@@ -1,11 +1,13 @@
 //! The `math` module. Like CPython's, it gets its elementary functions from the C library.
 #![allow(unsafe_code)]
 
+use std::cmp::Ordering;
 use std::f64::consts;
 
 use dashu_int::ops::{Gcd, SquareRoot, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
+use super::gamma;
 use crate::builtins::native::{OrNone, Table, natives};
 use crate::builtins::number::digits::float_repr;
 use crate::builtins::number::int::{bit_length, check_bits};
@@ -58,6 +60,11 @@ const FUNCTIONS: Table = natives! {
     "math.erf" => checked(|x| erf(x), ANY),
     "math.erfc" => checked(|x| erfc(x), ANY),
     "math.fabs" => checked(f64::abs, ANY),
+    "math.gamma" => |vm: &mut Vm, x| by_gamma(vm, x, gamma::gamma(x)),
+    "math.lgamma" => |vm: &mut Vm, x: f64| if x.is_infinite() { Ok(x.abs()) } else { by_gamma(vm, x, gamma::log_gamma(x)) },
+    "math.ulp" => |_: &mut Vm, x: f64| Ok(if x.is_finite() { scale(1.0, float::decompose(x).1) } else { x.abs() }),
+    "math.nextafter" ["*", "steps"] => next_after,
+    "math.fma" => fused_multiply_add,
     "math.degrees" => |_: &mut Vm, x: f64| Ok(x * (180.0 / consts::PI)),
     "math.radians" => |_: &mut Vm, x: f64| Ok(x * (consts::PI / 180.0)),
     "math.log" => log,
@@ -88,7 +95,12 @@ const FUNCTIONS: Table = natives! {
         vm.for_each(items, |vm, item| vm.binary(BinaryOp::Multiply, product, item).map(|next| product = next))?;
         Ok(product)
     },
-    "math.gcd" => |vm: &mut Vm, args: Args<'_>| fold_ints(vm, args, UBig::ZERO, gcd),
+    "math.gcd" => |vm: &mut Vm, args: Args<'_>| match *args.positional {
+        [a, b] if let (Some(a @ 1..), Some(b)) = (a.as_small_int(), b.as_small_int()) => {
+            Ok(Value::size(a.unsigned_abs().gcd(b.unsigned_abs()) as usize))
+        }
+        _ => fold_ints(vm, args, UBig::ZERO, gcd).map(|divisor| vm.big_int(divisor)),
+    },
     "math.lcm" => |vm: &mut Vm, args: Args<'_>| fold_ints(vm, args, UBig::ONE, |a, b| a / gcd(a, b).max(UBig::ONE) * b),
     "math.isqrt" => |vm: &mut Vm, n| natural(vm, n, "isqrt() argument must be nonnegative").map(|n| IBig::from(n.sqrt())),
     "math.factorial" => factorial,
@@ -127,6 +139,35 @@ fn checked_pair(vm: &mut Vm, x: f64, y: f64, result: f64) -> PyResult<f64> {
         raise!(vm, OverflowError, "math range error")
     } else {
         Ok(result)
+    }
+}
+
+fn by_gamma(vm: &mut Vm, x: f64, result: f64) -> PyResult<f64> {
+    if x <= 0.0 && x == x.floor() {
+        return raise!(vm, ValueError, "expected a noninteger or positive integer, got {}", float_repr(x));
+    }
+    checked(|_| result, ANY)(vm, x)
+}
+
+fn next_after(vm: &mut Vm, x: f64, towards: f64, OrNone(steps): OrNone<Value>) -> PyResult<f64> {
+    match x.partial_cmp(&towards) {
+        _ if steps.is_some() => Err(vm.unsupported("math.nextafter with steps")),
+        Some(Ordering::Less) => Ok(x.next_up()),
+        Some(Ordering::Greater) => Ok(x.next_down()),
+        Some(Ordering::Equal) => Ok(towards),
+        None => Ok(f64::NAN),
+    }
+}
+
+fn fused_multiply_add(vm: &mut Vm, x: f64, y: f64, z: f64) -> PyResult<f64> {
+    match x.mul_add(y, z) {
+        result if result.is_nan() && ![x, y, z].iter().any(|part| part.is_nan()) => {
+            raise!(vm, ValueError, "invalid operation in fma")
+        }
+        result if result.is_infinite() && [x, y, z].iter().all(|part| part.is_finite()) => {
+            raise!(vm, OverflowError, "overflow in fma")
+        }
+        result => Ok(result),
     }
 }
 

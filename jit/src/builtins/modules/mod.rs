@@ -1,11 +1,13 @@
 //! The library: modules written in Rust, the sources of those written in Python, and what they lack.
 
 pub mod array;
+mod gamma;
 mod json;
 mod math;
 mod packing;
 mod random;
 mod scalar;
+mod support;
 mod system;
 
 use std::sync::LazyLock;
@@ -62,7 +64,8 @@ pub fn native_module(name: &str) -> Option<fn(&mut Vm, Gc<Module>)> {
         "time" => |vm, module| vm.define_functions(module, system::TIME_FUNCTIONS),
         // What the modules written in Python build on. `jit/stubs/_native.pyi` describes it.
         "_native" => |vm, module| {
-            for table in [json::FUNCTIONS, packing::FUNCTIONS, random::FUNCTIONS, system::FUNCTIONS] {
+            for table in [json::FUNCTIONS, packing::FUNCTIONS, random::FUNCTIONS, support::FUNCTIONS, system::FUNCTIONS]
+            {
                 vm.define_functions(module, table);
             }
             vm.define_functions(module, crate::runtime::NATIVE_FUNCTIONS);

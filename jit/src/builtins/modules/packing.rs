@@ -3,7 +3,7 @@
 use super::scalar::{Scalar, Sort};
 use crate::builtins::native::{Table, buffer, natives, split_receiver};
 use crate::heap::Gc;
-use crate::object::{Args, Tuple};
+use crate::object::{Args, Bytes, Tuple};
 use crate::runtime::raise;
 use crate::value::Value;
 use crate::vm::{PyResult, Raised, Vm};
@@ -37,6 +37,7 @@ struct Layout {
 }
 
 impl Layout {
+    #[inline(always)]
     fn parse(vm: &mut Vm, format: Value) -> PyResult<Self> {
         let Some(format) = format.as_str().map(str::as_bytes).or_else(|| buffer(format)) else {
             return raise!(
@@ -74,7 +75,9 @@ impl Layout {
                 return Err(error(vm, "total struct size too long"));
             }
             let (count, width) = if code == b's' { (1, count) } else { (count, width) };
-            layout.runs.extend((code != b'x').then_some(Run { code, scalar, offset, width, count }));
+            if code != b'x' {
+                layout.runs.push(Run { code, scalar, offset, width, count });
+            }
         }
         if count.is_some() { Err(error(vm, "repeat count given without format specifier")) } else { Ok(layout) }
     }
@@ -98,9 +101,9 @@ fn pack(vm: &mut Vm, args: Args<'_>) -> PyResult {
         return Err(error(vm, &format!("pack expected {} items for packing (got {})", layout.count(), values.len())));
     }
     vm.check_text_size(layout.size)?;
-    let mut bytes = smallvec::SmallVec::<[u8; 64]>::from_elem(0, layout.size);
+    let packed = Bytes::zeros(&mut vm.heap, layout.size);
     for ((run, range), &value) in layout.fields().zip(values) {
-        let field = &mut bytes[range];
+        let field = &mut packed.edit_tail(&mut vm.heap)[range];
         match (run.scalar, run.code, buffer(vm.payload(value))) {
             (Some(scalar), ..) => {
                 field.copy_from_slice(&pack_number(vm, scalar, run.code, value)?[..run.width]);
@@ -115,7 +118,7 @@ fn pack(vm: &mut Vm, args: Args<'_>) -> PyResult {
             (.., None) => return Err(error(vm, "argument for 's' must be a bytes object")),
         }
     }
-    Ok(vm.bytes(&bytes))
+    Ok(packed.value())
 }
 
 fn pack_number(vm: &mut Vm, scalar: Scalar, code: u8, value: Value) -> PyResult<[u8; 8]> {

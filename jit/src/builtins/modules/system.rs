@@ -27,11 +27,6 @@ pub const TIME_FUNCTIONS: Table = natives! {
 };
 
 pub const FUNCTIONS: Table = natives! {
-    "_native.unsupported" => |vm: &mut Vm, feature: &str| PyResult::<()>::Err(vm.unsupported(feature)),
-    "_native.collect" => |vm: &mut Vm, _: Option<i64>| {
-        vm.collect_garbage(true);
-        Ok(0_usize)
-    },
     "_native.getpid" => |_: &mut Vm| Ok(i64::from(std::process::id())),
     "_native.getcwd" => |vm: &mut Vm| {
         std::env::current_dir().map(|path| path.to_string_lossy().into_owned()).map_err(|error| os_error(vm, &error, None))

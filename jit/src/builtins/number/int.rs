@@ -35,6 +35,10 @@ pub fn binary(vm: &mut Vm, op: BinaryOp, left: Int, right: Int) -> PyResult<Opti
     {
         return Ok(Some(vm.int(result)));
     }
+    if let (BinaryOp::And, Int::Big(int), Int::Small(mask @ 0..)) = (op, left, right) {
+        let low = int.0.as_sign_words().1.first().map_or(0, |&word| word as i64);
+        return Ok(Some(vm.int(if int.0 < IBig::ZERO { low.wrapping_neg() } else { low } & mask)));
+    }
     general_binary(vm, op, left, right)
 }
 

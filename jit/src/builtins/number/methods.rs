@@ -99,6 +99,7 @@ fn truncated(vm: &mut Vm, number: Number) -> PyResult {
     whole(vm, number, f64::trunc)
 }
 
+#[inline(always)]
 fn absolute(vm: &mut Vm, number: Number) -> PyResult {
     Ok(match number {
         Number::Int(Int::Small(int)) => vm.int(int.abs()),

@@ -28,7 +28,7 @@ pub enum Int {
 }
 
 impl Int {
-    #[inline]
+    #[inline(always)]
     pub fn of(value: Value) -> Option<Self> {
         let small = value.as_small_int().or_else(|| value.as_bool().map(i64::from));
         small.map(Self::Small).or_else(|| value.cast().map(Self::Big))
@@ -88,7 +88,7 @@ pub enum Number {
 }
 
 impl Number {
-    #[inline]
+    #[inline(always)]
     pub fn of(value: Value) -> Option<Self> {
         Int::of(value).map(Self::Int).or_else(|| value.as_float().map(Self::Float))
     }

@@ -87,6 +87,9 @@ pub fn new_int(vm: &mut Vm, value: Option<Value>, base: Option<Int>) -> PyResult
 }
 
 pub fn convert_to_int(vm: &mut Vm, value: Value) -> PyResult {
+    if let Some(int) = value.as_str().filter(|text| text.len() < 20).and_then(|text| text.parse().ok()) {
+        return Ok(vm.int(int));
+    }
     if let Some(float) = value.as_float() {
         return float::to_int(vm, float);
     }

@@ -5,8 +5,8 @@ use crate::builtins::native::{Table, natives};
 use crate::vm::{PyResult, Vm};
 
 pub const METHODS: Table = natives! {
-    "str.lower" => lower,
-    "str.upper" => |vm: &mut Vm, text| recase(vm, text, |_, _| Case::Upper),
+    "str.lower" => |vm: &mut Vm, text| convert(vm, text, u8::to_ascii_lowercase, str::to_lowercase),
+    "str.upper" => |vm: &mut Vm, text| convert(vm, text, u8::to_ascii_uppercase, str::to_uppercase),
     "str.swapcase" => |vm: &mut Vm, text| recase(vm, text, |_, letter| Case::opposite(letter)),
     "str.capitalize" => |vm: &mut Vm, text| recase(vm, text, |before, _| before.map_or(Case::Title, |_| Case::Lower)),
     "str.title" => |vm: &mut Vm, text| {
@@ -52,14 +52,15 @@ impl Case {
     }
 }
 
-fn lower(vm: &mut Vm, text: Text) -> PyResult {
-    match text.wide {
-        Some(wide) => text.build(vm, |_, out| {
-            out.extend(wide.text().to_lowercase().bytes());
-            Ok(())
-        }),
-        None => recase(vm, text, |_, _| Case::Lower),
-    }
+#[inline]
+fn convert(vm: &mut Vm, text: Text, byte: impl Fn(&u8) -> u8, whole: fn(&str) -> String) -> PyResult {
+    text.build(vm, |_, out| {
+        match text.wide {
+            Some(wide) => out.extend_from_slice(whole(wide.text()).as_bytes()),
+            None => out.extend(text.bytes.iter().map(byte)),
+        }
+        Ok(())
+    })
 }
 
 /// Gives each character the case that `choose` picks from the one before it and itself.

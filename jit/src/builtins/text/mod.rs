@@ -43,17 +43,33 @@ impl Flavor {
         }
     }
 
-    #[inline]
     pub fn make(self, vm: &mut Vm, bytes: &[u8]) -> Value {
-        match (self, bytes) {
+        self.make_part(vm, bytes, 0..bytes.len())
+    }
+
+    #[inline(always)]
+    pub fn make_part(self, vm: &mut Vm, bytes: &[u8], range: std::ops::Range<usize>) -> Value {
+        match (self, &bytes[range.clone()]) {
             (Self::Str, &[byte]) => vm.character(byte.into()),
-            (Self::Str, _) => Str::from_utf8(&mut vm.heap, bytes).into(),
-            (Self::Bytes, _) => vm.bytes(bytes),
-            (Self::ByteArray, _) => {
+            (Self::Str, _) => Str::from_utf8(&mut vm.heap, bytes, range).into(),
+            (Self::Bytes, bytes) => vm.bytes(bytes),
+            (Self::ByteArray, bytes) => {
                 let bytes = GcVec::from_slice(&mut vm.heap, bytes);
                 vm.heap.alloc(ByteArray { bytes }).into()
             }
         }
+    }
+
+    /// A value from the bytes that `fill` appends to a buffer that is kept for reuse.
+    #[inline]
+    fn build(self, vm: &mut Vm, fill: impl FnOnce(&mut Vm, &mut Vec<u8>) -> PyResult<()>) -> PyResult {
+        let mut out = vm.take_scratch().into_bytes();
+        fill(vm, &mut out)?;
+        vm.check_text_size(out.len())?;
+        let value = self.make(vm, &out);
+        out.clear();
+        vm.return_scratch(String::from_utf8(out).unwrap_or_default());
+        Ok(value)
     }
 }
 
@@ -68,7 +84,7 @@ pub struct Text {
 }
 
 impl Parameter for Text {
-    #[inline]
+    #[inline(always)]
     fn convert(vm: &mut Vm, receiver: Value) -> PyResult<Self> {
         let value = vm.payload(receiver);
         if let Some(text) = value.cast::<Str>() {
@@ -102,19 +118,13 @@ impl Text {
         if range.len() == self.bytes.len() && self.flavor != Flavor::ByteArray {
             return self.value;
         }
-        self.flavor.make(vm, &self.bytes[range])
+        self.flavor.make_part(vm, self.value.cast::<Str>().map_or(self.bytes, Gc::padded), range)
     }
 
     /// A value of the receiver's class from the bytes that `fill` appends.
     #[inline]
     fn build(self, vm: &mut Vm, fill: impl FnOnce(&mut Vm, &mut Vec<u8>) -> PyResult<()>) -> PyResult {
-        let mut out = vm.take_scratch().into_bytes();
-        fill(vm, &mut out)?;
-        vm.check_text_size(out.len())?;
-        let value = self.flavor.make(vm, &out);
-        out.clear();
-        vm.return_scratch(String::from_utf8(out).unwrap_or_default());
-        Ok(value)
+        self.flavor.build(vm, fill)
     }
 
     /// The number of characters.
@@ -124,11 +134,11 @@ impl Text {
     }
 
     /// The character that starts at an offset, and the offset after it.
-    #[inline]
+    #[inline(always)]
     fn letter_at(self, offset: usize) -> Option<(char, usize)> {
         match (*self.bytes.get(offset)?, self.wide) {
             (byte @ ..0x80, _) => Some((byte.into(), offset + 1)),
-            (_, Some(text)) => text.text()[offset..].chars().next().map(|letter| (letter, offset + letter.len_utf8())),
+            (_, Some(text)) => wide_letter_at(text, offset),
             (_, None) => Some((OPAQUE, offset + 1)),
         }
     }
@@ -157,22 +167,18 @@ impl Text {
     }
 }
 
+#[inline(never)]
+fn wide_letter_at(text: Gc<Str>, offset: usize) -> Option<(char, usize)> {
+    text.text()[offset..].chars().next().map(|letter| (letter, offset + letter.len_utf8()))
+}
+
 impl Vm {
     #[inline]
     pub fn string(&mut self, text: &str) -> Value {
         Flavor::Str.make(self, text.as_bytes())
     }
 
-    /// A str whose number of characters is known.
-    #[inline]
-    pub fn counted_string(&mut self, text: &str, chars: usize) -> Value {
-        match *text.as_bytes() {
-            [byte] => self.character(byte.into()),
-            _ => Str::counted(&mut self.heap, text, chars).into(),
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn character(&mut self, letter: char) -> Value {
         match self.builtins.ascii.get(letter as usize).and_then(|cached| cached.defined()) {
             Some(cached) => cached,
@@ -245,8 +251,11 @@ impl Vm {
 
     /// Joins exact strs, as at the end of an f-string.
     pub fn join_strings(&mut self, parts: &[Value]) -> PyResult {
-        let texts = parts.iter().filter_map(|part| part.cast::<Str>());
-        self.check_text_size(texts.clone().map(|text| text.size()).sum())?;
-        Ok(Str::joined(&mut self.heap, texts, None).into())
+        Flavor::Str.build(self, |vm, out| {
+            parts
+                .iter()
+                .filter_map(|part| part.cast::<Str>())
+                .try_for_each(|text| vm.check_text_size(out.len() + text.size()).map(|()| text.append_to(out)))
+        })
     }
 }

@@ -22,20 +22,34 @@ pub const METHODS: Table = natives! {
     "str.index" => |vm: &mut Vm, text, part, start, end| index(vm, text, part, [start, end], first),
     "str.rindex" => |vm: &mut Vm, text, part, start, end| index(vm, text, part, [start, end], last),
     "str.count" => count,
-    "str.startswith" => |vm: &mut Vm, text, part, start, end| has_end(vm, text, part, [start, end], <[u8]>::starts_with),
-    "str.endswith" => |vm: &mut Vm, text, part, start, end| has_end(vm, text, part, [start, end], <[u8]>::ends_with),
+    "str.startswith" => |vm: &mut Vm, text, part, start, end| has_end(vm, text, part, [start, end], |text, part| text.get(..part.len())),
+    "str.endswith" => |vm: &mut Vm, text, part, start, end| has_end(vm, text, part, [start, end], |text, part| text.get(text.len().checked_sub(part.len())?..)),
 };
+
+/// Most searches end within a few bytes, sooner than a call could start.
+#[inline]
+fn position(byte: u8, bytes: &[u8]) -> Option<usize> {
+    let Some((head, rest)) = bytes.split_first_chunk::<8>() else {
+        return bytes.iter().position(|&other| other == byte);
+    };
+    // The lowest byte that was zero is the lowest whose top bit the subtraction sets anew.
+    let (ones, word) = (u64::from_le_bytes([1; 8]), u64::from_le_bytes(*head) ^ u64::from_le_bytes([byte; 8]));
+    match word.wrapping_sub(ones) & !word & ones << 7 {
+        0 => memchr::memchr(byte, rest).map(|offset| offset + head.len()),
+        zeros => Some(zeros.trailing_zeros() as usize / 8),
+    }
+}
 
 #[inline]
 pub fn first(bytes: &[u8], part: &[u8]) -> Option<usize> {
     match *part {
         [] => Some(0),
-        [byte] => memchr::memchr(byte, bytes),
+        [byte] => position(byte, bytes),
         [byte, ..] => {
             // Preparing a searcher pays only once looking for the first byte has failed a few times.
             let mut from = 0;
             for _ in 0..8 {
-                from += memchr::memchr(byte, &bytes[from..])? + 1;
+                from += position(byte, &bytes[from..])? + 1;
                 if bytes[from - 1..].starts_with(part) {
                     return Some(from - 1);
                 }
@@ -61,7 +75,7 @@ pub fn occurrences(bytes: &[u8], part: &[u8]) -> impl Iterator<Item = usize> {
 }
 
 /// The bytes between two indices, and the first index; `None` if the start is after the end.
-#[inline]
+#[inline(always)]
 fn window(vm: &mut Vm, text: Text, bounds: [Bound; 2]) -> PyResult<Option<(Range<usize>, usize)>> {
     if bounds == [None, None] {
         return Ok(Some((0..text.bytes.len(), 0)));
@@ -129,12 +143,13 @@ fn has_end(
     text: Text,
     parts: Value,
     bounds: [Bound; 2],
-    test: fn(&[u8], &[u8]) -> bool,
+    end: impl for<'text> Fn(&'text [u8], &[u8]) -> Option<&'text [u8]>,
 ) -> PyResult<bool> {
     let window = window(vm, text, bounds)?;
     for &part in vm.payload(parts).cast::<Tuple>().map_or(&[parts][..], |tuple| tuple.tail()) {
         let part = text.like(vm, part)?;
-        if window.clone().is_some_and(|(range, _)| test(&text.bytes[range], part)) {
+        let candidate = window.clone().and_then(|(range, _)| end(&text.bytes[range], part));
+        if candidate.is_some_and(|candidate| candidate.first() == part.first() && candidate == part) {
             return Ok(true);
         }
     }

@@ -39,7 +39,7 @@ enum End {
 
 impl End {
     /// Takes from this end of a range the characters that pass a test, which also gets their bytes.
-    #[inline]
+    #[inline(always)]
     fn take(self, text: Text, rest: &mut Range<usize>, test: impl Fn(char, &[u8]) -> bool) -> Range<usize> {
         let whole = rest.clone();
         while rest.start < rest.end {
@@ -76,7 +76,7 @@ fn separator_of(vm: &mut Vm, text: Text, separator: Value) -> PyResult<&'static 
     }
 }
 
-#[inline]
+#[inline(always)]
 fn split(
     vm: &mut Vm,
     text: Text,
@@ -140,7 +140,7 @@ fn partition(vm: &mut Vm, text: Text, separator: Value, from: End) -> PyResult<G
     Ok(Tuple::new(&mut vm.heap, &parts))
 }
 
-#[inline]
+#[inline(always)]
 fn strip(vm: &mut Vm, text: Text, OrNone(letters): OrNone<Value>, ends: &[End]) -> PyResult {
     let letters = letters.map(|letters| text.like(vm, letters)).transpose()?;
     let mut rest = 0..text.bytes.len();
@@ -154,24 +154,32 @@ fn strip(vm: &mut Vm, text: Text, OrNone(letters): OrNone<Value>, ends: &[End]) 
 }
 
 fn join(vm: &mut Vm, text: Text, iterable: Value) -> PyResult {
-    let (items, mut size) = (vm.items_of(iterable)?, 0_usize);
-    let mut exact = true;
-    for (index, &item) in items.iter().enumerate() {
-        let part = vm.payload(item);
-        let Some(bytes) = (if text.is_str() { part.as_str().map(str::as_bytes) } else { buffer(part) }) else {
-            let wanted = if text.is_str() { "str instance" } else { "a bytes-like object" };
-            return raise!(vm, TypeError, "sequence item {index}: expected {wanted}, {} found", vm.class_name(item));
-        };
-        (size, exact) = (size.saturating_add(bytes.len() + text.bytes.len()), exact && part == item);
-    }
-    vm.check_text_size(size)?;
-    if exact && text.is_str() {
-        return Ok(Str::joined(&mut vm.heap, items.iter().filter_map(|item| item.cast()), text.value.cast()).into());
-    }
+    let (items, separator) = (vm.items_of(iterable)?, text.value.cast::<Str>());
     text.build(vm, |vm, out| {
         for (index, &item) in items.iter().enumerate() {
-            out.extend(if index == 0 { &[] } else { text.bytes });
-            out.extend(text.like(vm, item)?);
+            let part = vm.payload(item);
+            match (separator, part.cast::<Str>()) {
+                (Some(separator), Some(part)) => {
+                    if index > 0 {
+                        separator.append_to(out);
+                    }
+                    part.append_to(out);
+                }
+                (None, None) if let Some(bytes) = buffer(part) => {
+                    out.extend(if index == 0 { &[] } else { text.bytes });
+                    out.extend(bytes);
+                }
+                _ => {
+                    let wanted = if text.is_str() { "str instance" } else { "a bytes-like object" };
+                    return raise!(
+                        vm,
+                        TypeError,
+                        "sequence item {index}: expected {wanted}, {} found",
+                        vm.class_name(item)
+                    );
+                }
+            }
+            vm.check_text_size(out.len())?;
         }
         Ok(())
     })
