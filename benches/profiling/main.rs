@@ -19,10 +19,13 @@ use measure::{Cost, cost_of, least_of};
 
 const JITSCOPE: &str = env!("CARGO_BIN_EXE_jitscope");
 
+/// Measures something, in a scratch folder.
+type Part = fn(&Path);
+
 fn main() {
     measure::serve_if_asked();
     let wanted: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, fn(&Path)); 4] =
+    let parts: [(&str, Part); 4] =
         [("import", import), ("hotspot", hotspot), ("overhead", overhead), ("scale", scale::run)];
     for (name, part) in
         parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|part| part == name))
@@ -126,7 +129,7 @@ fn hotspot(folder: &Path) {
     {
         cost_of(folder, &words(&format!("jitscope record -q --no-trace -- javac{flags}"), &arguments));
         let recording = Recording::load(&folder.join("jitscope.data")).unwrap();
-        _ = fs::remove_file(format!("/tmp/perf-{}.map", recording.processes[0].pid));
+        _ = fs::remove_file(format!("/tmp/perf-{}.map", recording.processes.first().unwrap().pid));
         let count = |kind| {
             recording.samples.iter().filter(|s| recording.functions[recording.leaf(s).function].kind == kind).count()
         };

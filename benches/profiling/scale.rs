@@ -13,8 +13,11 @@ use crate::words;
 const BASE: u64 = 0x7f00_0000_0000;
 const PID: u64 = 5_000_000;
 
+/// Writes an input with so many items.
+type Writer = fn(&Path, u64);
+
 pub fn run(folder: &Path) {
-    let inputs: [(&str, fn(&Path, u64), u64); 3] = [
+    let inputs: [(&str, Writer, u64); 3] = [
         ("code loads in a jitdump", dump, 1_000_000),
         ("overlapping lines in a perf map", map, 1_000_000),
         ("samples of 200 threads in a perf.data", perf_data, 2_800_000),

@@ -40,10 +40,14 @@ fn assert_no_litter(folder: &Folder, recording: &Recording) {
 /// The hot function ran optimised, and its listing has lines of `file`.
 #[track_caller]
 fn assert_annotates(recording: &Recording, hot: &str, file: &str) {
-    let frame = recording.leaf(samples_in(recording, hot)[0]);
-    assert_eq!(recording.tier(frame), Tier::Optimized);
+    let mut frames = samples_in(recording, hot).into_iter().map(|sample| recording.leaf(sample));
+    let frame = frames.find(|frame| recording.tier(frame) == Tier::Optimized).unwrap();
     let listings = Annotator::new(recording, []).function(frame.function).unwrap();
-    let mut sources = listings[0].instructions.iter().filter(|at| at.samples > 0).filter_map(|at| at.source);
+    let mut sources = listings
+        .iter()
+        .flat_map(|listing| &listing.instructions)
+        .filter(|at| at.samples > 0)
+        .filter_map(|at| at.source);
     assert!(sources.any(|(name, _)| recording.files[name].ends_with(file)));
 }
 
@@ -79,7 +83,7 @@ fn files_that_the_user_asked_for_are_kept() {
 #[test]
 fn hotspot() {
     let Some(java) = program("java") else { return };
-    assert_annotates(&record(&java, &["-Xbatch"], "Spin.java", "Spin.hotLoop(int)"), "hotLoop(int) [C2]", "Spin.java");
+    assert_annotates(&record(&java, &["-Xbatch"], "Spin.java", "Spin.hotLoop(int)"), "hotLoop(int)", "Spin.java");
 }
 
 #[test]

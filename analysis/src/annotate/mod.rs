@@ -107,7 +107,8 @@ impl<'a> Annotator<'a> {
     }
 
     /// The function that a user means by `query`: the one of that name, or else the only one that has it as a word,
-    /// or else the only one that contains it. Functions that were seen running are preferred.
+    /// or else the only one that contains it. Functions that were seen running are preferred, and of names that
+    /// differ only in V8's mark for the tier, the hottest.
     pub fn find(&self, query: &str) -> Result<FunctionId> {
         let is_word_part = |c: char| c.is_alphanumeric() || c == '_';
         let has_word = |name: &str| {
@@ -117,14 +118,17 @@ impl<'a> Annotator<'a> {
         };
         let tests: [&dyn Fn(&str) -> bool; 3] = [&|name| name == query, &has_word, &|name| name.contains(query)];
         let functions = &self.recording.functions;
+        let unmarked = |id: FunctionId| functions[id].name.chars().filter(|c| !matches!(c, '~' | '^' | '+' | '*'));
         for test in tests {
             let mut found: Vec<_> = functions.entries().filter(|(_, f)| test(&f.name)).map(|(id, _)| id).collect();
             found.sort_by_cached_key(|&id| std::cmp::Reverse(self.heat(&self.versions[id.index()])));
             let ran = found.partition_point(|id| self.heat(&self.versions[id.index()]) > (0, 0));
             match found[..if ran > 0 { ran } else { found.len() }] {
                 [] => {}
-                [only] => return Ok(only),
-                [hottest, ..] if functions[hottest].name == query => return Ok(hottest),
+
+                [hottest, ref others @ ..] if others.iter().all(|&other| unmarked(other).eq(unmarked(hottest))) => {
+                    return Ok(hottest);
+                }
                 ref several => {
                     let names: Vec<_> =
                         several.iter().take(10).map(|&id| format!("{:?}", functions[id].name)).collect();

@@ -21,9 +21,20 @@ impl Contents {
             return Self::of(&copy);
         }
         // SAFETY: the mapping is read-only, and its readers check every offset that they take from it. Like perf and
-        // the dynamic loader, we rely on nobody truncating a binary or a profile that is being read. Side files,
-        // which runtimes do truncate, are copied instead.
+        // the dynamic loader, we rely on nobody truncating a binary or a profile that is being read. The side files
+        // of a process that is being recorded can be truncated, and are copied instead.
         unsafe { Mmap::map(file) }.map(Self::Mapped)
+    }
+
+    /// Gives back the memory before `part`, a slice of these bytes, each time a reader has come some way past
+    /// `released`.
+    pub fn release_before(&self, part: &[u8], released: &mut usize) {
+        const STEP: usize = 2 << 20;
+        let offset = part.as_ptr().addr().wrapping_sub(self.as_ptr().addr());
+        if offset > *released + STEP && offset <= self.len() {
+            self.release(offset);
+            *released = offset;
+        }
     }
 
     /// Gives back the memory that holds the first `length` bytes. They can still be read.

@@ -10,8 +10,9 @@ pub(crate) mod perf;
 mod tests;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use jitscope_dump::{JitDump, jitdump, perf_map};
@@ -53,13 +54,13 @@ pub fn open(path: &Path, options: &Options) -> Result<Recording> {
     let mut named = Vec::new();
     for (paths, format) in [(&options.jitdumps, Format::Jitdump), (&options.perf_maps, Format::PerfMap)] {
         for path in paths {
-            let mut bytes = Vec::new();
-            open_file(path)?.read_to_end(&mut bytes).map_err(Error::file("read", path))?;
-            named.push(side_file(path, Contents::Owned(bytes), format)?);
+            named.push(side_file(path, contents_of(path)?, format)?);
         }
     }
     let (capture, pid) = if perf::is_perf_data(&contents) {
-        (perf::read(&contents, path)?, options.pid)
+        let capture = perf::read(&contents, path)?;
+        drop(contents);
+        (capture, options.pid)
     } else {
         let format = format_of(&contents).ok_or_else(|| unknown_format(path, &contents))?;
         let file = side_file(path, contents, format)?;
@@ -76,21 +77,15 @@ pub fn open(path: &Path, options: &Options) -> Result<Recording> {
     symbols::resolve(capture, &mut finder, options.names_only)
 }
 
-fn open_file(path: &Path) -> Result<File> {
-    if path.is_dir() {
-        return Err(Error::UnknownFormat { path: path.into(), what: "is a folder" });
-    }
-    let file = if path == "-" { io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) };
-    file.map_err(Error::file("read", path))
-}
-
 fn contents_of(path: &Path) -> Result<Contents> {
-    use std::os::unix::fs::FileTypeExt;
-    let file = open_file(path)?;
-    if file.metadata().is_ok_and(|metadata| metadata.file_type().is_char_device()) {
-        return Err(Error::UnknownFormat { path: path.into(), what: "is a terminal or another device" });
-    }
-    Contents::of(&file).map_err(Error::file("read", path))
+    let file = if path == "-" { io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) };
+    let file = file.map_err(Error::file("read", path))?;
+    let what = match file.metadata().map_err(Error::file("read", path))?.file_type() {
+        kind if kind.is_dir() => "is a folder",
+        kind if kind.is_char_device() || kind.is_block_device() => "is a terminal or another device",
+        _ => return Contents::of(&file).map_err(Error::file("read", path)),
+    };
+    Err(Error::UnknownFormat { path: path.into(), what })
 }
 
 fn format_of(bytes: &[u8]) -> Option<Format> {

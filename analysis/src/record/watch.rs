@@ -181,6 +181,13 @@ impl Watch {
 
     /// What to say instead of a general doubt about unnamed code, now that its runtime is known.
     fn advice(&self, doubt: &Doubt) -> Option<Doubt> {
+        if let Doubt::Damaged { path, .. } = doubt
+            && self.processes.values().any(|process| process.is(NODE) && process.dumps.iter().any(|dump| dump == path))
+        {
+            let advice = "had not written the end of its dump, so its latest code is named from its map alone; \
+                          let it exit by itself to annotate that code in full";
+            return Some(Doubt::Runtime { runtime: NODE.into(), advice: advice.into() });
+        }
         let (&Doubt::NoSideFiles { pid, .. } | &Doubt::StaleSideFile { pid, .. }) = doubt else { return None };
         let process = self.processes.get(&pid)?;
         let runtime = process.runtimes.last()?;

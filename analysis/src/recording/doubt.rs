@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub enum Doubt {
     #[error(
         "{path} is damaged at byte {offset} ({reason}), and only what comes before was read; \
-             a writer that is killed or runs out of disk leaves such a file"
+             if its writer was killed or ran out of disk, record again to get the rest"
     )]
     Damaged { path: String, offset: u64, reason: String },
 
@@ -19,7 +19,7 @@ pub enum Doubt {
     )]
     SkippedLines { path: String, count: u64, first: u64 },
 
-    #[error("{samples} samples of process {pid} are in generated code, and no jitdump or perf map was found in {}; \
+    #[error("process {pid} has {samples} of the samples in generated code, and no jitdump or perf map was found in {}; \
              record with `jitscope record`, or name the file with --jitdump or --perf-map", .searched.join(", "))]
     NoSideFiles { pid: u32, samples: u64, searched: Vec<String> },
 
@@ -30,7 +30,7 @@ pub enum Doubt {
     StaleSideFile { pid: u32, path: String, unnamed: u64, samples: u64 },
 
     #[error(
-        "{samples} samples are at addresses that a perf map names more than once, and got the last name; \
+        "for {samples} of the samples the address is ambiguous: it has had several names, and got the last; \
              a jitdump has the times that tell them apart"
     )]
     Ambiguous { samples: u64 },
@@ -48,18 +48,20 @@ pub enum Doubt {
     NoMarker { path: String },
 
     #[error(
-        "{path} cannot be read ({reason}), so its {samples} samples are unnamed; \
+        "{path} cannot be read ({reason}), which leaves {samples} of the samples unnamed; \
              make the report on the machine that recorded, or restore the file"
     )]
     MissingBinary { path: String, reason: String, samples: u64 },
 
     #[error(
-        "{path} has been rebuilt since it ran, so its {samples} samples are unnamed; \
+        "{path} has been rebuilt since it ran, which leaves {samples} of the samples unnamed; \
              restore the old file or record again"
     )]
     RebuiltBinary { path: String, samples: u64 },
 
-    #[error("{samples} samples are in parts of {path} that have no symbols; install its debug symbols")]
+    #[error(
+        "parts of {path} have no symbols, which leaves {samples} of the samples unnamed; install its debug symbols"
+    )]
     StrippedBinary { path: String, samples: u64 },
 
     #[error("the kernel dropped {count} samples or other records; sample less often")]
@@ -71,7 +73,7 @@ pub enum Doubt {
     )]
     KernelExcluded { paranoid: i32 },
 
-    #[error("{samples} samples in the kernel are unnamed: {reason}")]
+    #[error("the kernel has no names, for {samples} of the samples: {reason}")]
     KernelUnnamed { samples: u64, reason: String },
 
     #[error("samples come from a timer, and have no callers and no time in the kernel: {reason}")]

@@ -260,8 +260,8 @@ impl Finder {
         for place in places.into_iter().filter(|_| self.searching) {
             let path = if place.starts_with("/proc/self/fd") { inner.into() } else { place.clone() };
             match self.read(&place, origin) {
-                Ok(bytes) => {
-                    search.found = Some(SideFile { path, contents: Contents::Owned(bytes), format, origin });
+                Ok(contents) => {
+                    search.found = Some(SideFile { path, contents, format, origin });
                     break;
                 }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
@@ -274,13 +274,17 @@ impl Finder {
         search
     }
 
-    fn read(&self, path: &Path, origin: Origin) -> io::Result<Vec<u8>> {
+    fn read(&self, path: &Path, origin: Origin) -> io::Result<Contents> {
         let mut file = open_regular(path)?;
         if origin == Origin::Guessed && Some(file.metadata()?.modified()?) < self.not_before {
             return Err(io::ErrorKind::NotFound.into());
         }
+        if self.folder.is_some() {
+            return Contents::of(&file);
+        }
+        // Its writer may still be running.
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
-        Ok(bytes)
+        Ok(Contents::Owned(bytes))
     }
 }

@@ -3,16 +3,18 @@
 //! Loads whose times can be trusted become steps of the replay. Everything else goes into one timeless layer for each
 //! process, in which the last entry for an address holds.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use jitscope_dump::jitdump::{Event, Function};
+use jitscope_dump::jitdump::{DamageKind, Event, Function};
 use jitscope_dump::{JitDump, perf_map};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lives::{Life, Lives};
 use super::range_map::RangeMap;
 use super::side_files::SideFiles;
 use super::{Capture, Format, SideFile};
+use crate::Recording;
 use crate::recording::{CodeId, Doubt, ProcessId, Source};
 
 /// How long code may run before it is announced. HotSpot announces from another thread, which can be kept waiting.
@@ -23,7 +25,8 @@ pub(super) type EntryId = usize;
 
 /// One announcement of one range.
 pub(super) struct Entry<'a> {
-    pub name: &'a [u8],
+    /// Copied out of a dump, so that the code around it need not stay in memory.
+    pub name: Cow<'a, [u8]>,
     pub range: Range<u64>,
     /// A position in [`JitCode::sources`].
     pub source: usize,
@@ -57,6 +60,8 @@ pub(super) struct Step {
     pub entry: EntryId,
     /// The entry that it was moved from.
     pub from: Option<EntryId>,
+    /// The dump is cut after this step, so later code is in the map alone.
+    pub is_last_known: bool,
 }
 
 /// Names that have no times.
@@ -66,9 +71,6 @@ struct Layer {
     /// Addresses that have had more than one name.
     contested: RangeMap<()>,
 }
-
-/// The latest entry of a process's dumps at each start address.
-type Starts = FxHashMap<u64, EntryId>;
 
 #[derive(Default)]
 pub(super) struct JitCode<'a> {
@@ -85,13 +87,13 @@ impl<'a> JitCode<'a> {
     pub fn read(side_files: &'a [SideFiles], lives: &Lives, capture: &mut Capture) -> Self {
         let mut jit = Self::default();
         for ((process, life), own) in lives.all.entries().zip(side_files) {
-            let mut starts = Starts::default();
+            let own_entries = jit.entries.len();
             for file in &own.files {
                 let first = jit.entries.len();
                 let mut source = SourceFile { file, process, entries: first..first, doubts: Vec::new() };
                 match file.format {
-                    Format::Jitdump => jit.read_dump(&mut source, life, capture, &mut starts),
-                    Format::PerfMap => jit.read_map(&mut source, &starts),
+                    Format::Jitdump => jit.read_dump(&mut source, life, capture),
+                    Format::PerfMap => jit.read_map(&mut source, own_entries, is_alone(&capture.recording)),
                 }
                 source.entries.end = jit.entries.len();
                 jit.sources.push(source);
@@ -123,40 +125,47 @@ impl<'a> JitCode<'a> {
         (self.entries[entry].loaded?.checked_sub(time)? < LATENESS_NS).then_some(entry)
     }
 
-    fn push(&mut self, name: &'a [u8], start: u64, size: u64, load: usize) -> EntryId {
+    fn push(&mut self, name: Cow<'a, [u8]>, start: u64, size: u64, load: usize) -> EntryId {
         let (range, source) = (start..start + size, self.sources.len());
         self.entries.push(Entry { name, range, source, load, loaded: None, replaced: None, code: None });
         self.entries.len() - 1
     }
 
-    fn read_dump(&mut self, source: &mut SourceFile<'a>, life: &Life, capture: &Capture, starts: &mut Starts) {
+    fn read_dump(&mut self, source: &mut SourceFile<'a>, life: &Life, capture: &Capture) {
         let path = || source.file.path.display().to_string();
         let dump = match JitDump::parse(&source.file.contents) {
             Ok(dump) => dump,
             Err(error) => return source.doubts.push(Doubt::Ignored { path: path(), reason: error.to_string() }),
         };
         let (mut steps, mut loads, mut damage) = (Vec::new(), 0, None);
+        // The latest entry at each start address.
+        let (mut starts, mut released) = (FxHashMap::default(), 0);
         for event in dump.events() {
             match event {
                 Ok(Event::Load(Function { load, .. })) => {
+                    source.file.contents.release_before(load.name, &mut released);
                     if load.address != 0 {
-                        let entry = self.push(load.name, load.address, load.code.len() as u64, loads);
+                        let entry = self.push(load.name.to_vec().into(), load.address, load.code.len() as u64, loads);
                         starts.insert(load.address, entry);
-                        steps.push(Step { time: load.timestamp, entry, from: None });
+                        steps.push(Step { time: load.timestamp, entry, from: None, is_last_known: false });
                     }
                     loads += 1;
                 }
                 Ok(Event::Move(moved)) => {
                     let Some(from) = starts.remove(&moved.old_address) else { continue };
-                    let Entry { name, load, .. } = self.entries[from];
+                    let (name, load) = (self.entries[from].name.clone(), self.entries[from].load);
                     let entry = self.push(name, moved.new_address, moved.size, load);
                     starts.insert(moved.new_address, entry);
-                    steps.push(Step { time: moved.timestamp, entry, from: Some(from) });
+                    steps.push(Step { time: moved.timestamp, entry, from: Some(from), is_last_known: false });
                 }
                 Err(found) => _ = damage.get_or_insert(found),
             }
         }
+        source.file.contents.release(usize::MAX);
         if let Some(damage) = damage {
+            if let Some(last) = steps.last_mut() {
+                last.is_last_known = damage.kind != DamageKind::Contents;
+            }
             source.doubts.push(Doubt::Damaged {
                 path: path(),
                 offset: damage.offset as u64,
@@ -164,7 +173,14 @@ impl<'a> JitCode<'a> {
             });
         }
 
-        let alone = matches!(capture.recording.source, Source::Jitdump | Source::PerfMap);
+        let alone = is_alone(&capture.recording);
+        if alone && let overlaps @ [first, ..] = &dump.unwind_overlaps()[..] {
+            let (count, name) = (overlaps.len(), String::from_utf8_lossy(first.owner.name));
+            source.doubts.push(Doubt::Other(format!(
+                "the unwind tables of {count} functions, first {name:?}, reach into the code after them, which breaks \
+                 perf's DWARF stacks; the writer should leave room for them or keep rbp frames"
+            )));
+        }
         if !alone && life.markers.is_empty() {
             source.doubts.push(Doubt::NoMarker { path: path() });
         }
@@ -182,8 +198,12 @@ impl<'a> JitCode<'a> {
         }
     }
 
-    fn read_map(&mut self, source: &mut SourceFile<'a>, dumped: &Starts) {
-        let (mut skipped, mut first) = (0, None);
+    /// Reads a map. The entries from `earlier` on are those of the same process's other files.
+    fn read_map(&mut self, source: &mut SourceFile<'a>, earlier: EntryId, alone: bool) {
+        let is_dumped = |entry: &&Entry| self.sources[entry.source].file.format == Format::Jitdump;
+        let dumped: FxHashSet<_> =
+            self.entries[earlier..].iter().filter(is_dumped).map(|entry| entry.range.clone()).collect();
+        let (mut skipped, mut first, mut seen) = (0, None, FxHashSet::default());
         for line in perf_map::entries(&source.file.contents) {
             let line = match line {
                 Ok(line) => line,
@@ -195,10 +215,15 @@ impl<'a> JitCode<'a> {
             };
             // A runtime that writes both files lists its code twice, and some repeat lines.
             let range = line.address..line.address + line.size;
+            if dumped.contains(&range) {
+                continue;
+            }
+            // Without samples nothing is looked up, and the order of lines does not matter.
             let repeats = |(id, _): (EntryId, _)| self.entries[id].range == range && self.entries[id].name == line.name;
-            let in_dump = dumped.get(&line.address).is_some_and(|&id| self.entries[id].range == range);
-            if !in_dump && !self.timeless(source.process, line.address).is_some_and(repeats) {
-                let entry = self.push(line.name, line.address, line.size, 0);
+            if alone && seen.insert((line.address, line.size, line.name)) {
+                self.push(line.name.into(), line.address, line.size, 0);
+            } else if !alone && !self.timeless(source.process, line.address).is_some_and(repeats) {
+                let entry = self.push(line.name.into(), line.address, line.size, 0);
                 self.add_timeless(source.process, entry);
             }
         }
@@ -214,4 +239,9 @@ impl<'a> JitCode<'a> {
             }
         });
     }
+}
+
+/// Whether side files are all that there is.
+pub(super) fn is_alone(recording: &Recording) -> bool {
+    matches!(recording.source, Source::Jitdump | Source::PerfMap)
 }

@@ -4,7 +4,8 @@
 //! and JITs reuse and move their code. So the capture is replayed in order of time, and each address is looked up in
 //! the state of its moment. In order, an address belongs to
 //!
-//! 1. the code that a jitdump had loaded there, unless a binary was mapped over it since;
+//! 1. the code that a jitdump had loaded there, unless a binary was mapped over it since, or the dump is cut and
+//!    a map has later code there;
 //! 2. the symbol of the binary that is mapped there;
 //! 3. the last entry for it in a perf map, or in a dump whose clock is not the samples';
 //! 4. code that a dump announces there a moment later.

@@ -42,8 +42,8 @@ impl Names {
     }
 
     /// Adds a version of the function `name`, with nothing known but its place.
-    pub fn code(&mut self, kind: Kind, name: String, range: Range<u64>, mapping: Option<MappingId>) -> CodeId {
-        let tier = if kind == Kind::Jit { super::tier::of(&name) } else { Tier::Unknown };
+    pub fn code(&mut self, kind: Kind, mut name: String, range: Range<u64>, mapping: Option<MappingId>) -> CodeId {
+        let tier = if kind == Kind::Jit { super::tier::take(&mut name) } else { Tier::Unknown };
         let function = self.function(kind, name);
         self.recording.code.push(Code {
             function,

@@ -104,8 +104,12 @@ impl Replay<'_> {
                 self.apply(change, process);
             } else if let Some(step) = self.steps.next_if(|step| step.time <= time) {
                 let process = self.world.load(&step);
+                let pid = self.world.lives.all[process].pid;
                 for entry in step.from.into_iter().chain([step.entry]) {
-                    self.forget(self.world.lives.all[process].pid, self.world.jit.entries[entry].range.clone());
+                    self.forget(
+                        pid,
+                        if step.is_last_known { 0..u64::MAX } else { self.world.jit.entries[entry].range.clone() },
+                    );
                 }
             } else {
                 return;

@@ -47,7 +47,7 @@ pub(super) fn gather(capture: &mut Capture, lives: &Lives, finder: &mut Finder) 
             for (marker, _) in &life.markers {
                 own.add(finder.marked_dump(life.pid, marker), doubts);
             }
-            if life.markers.is_empty() && may_guess && (life.generates_code || life.parent.is_some()) {
+            if own.files.is_empty() && may_guess && (life.generates_code || life.parent.is_some()) {
                 own.add(finder.unmarked_dump(life.pid), doubts);
             }
         }

@@ -42,15 +42,23 @@ const SUFFIXES: &[(&str, Tier)] = &[
     ("[OptimizedTier1]", Tier::Optimized),
     ("[OptimizedTier1OSR]", Tier::Optimized),
     ("[InstrumentedTierOptimized]", Tier::Optimized),
-    // HotSpot, through our agent or its own map
-    (" [C1]", Tier::Baseline),
-    (" [C2]", Tier::Optimized),
-    (" [native wrapper]", Tier::Stub),
+    // HotSpot's own map
     (" adapters", Tier::Stub),
     ("table chunks", Tier::Stub),
 ];
 
-pub(super) fn of(name: &str) -> Tier {
+/// The marks by which our HotSpot agent passes on a method's tier.
+const AGENT_MARKS: [(&str, Tier); 3] =
+    [(" [C1]", Tier::Baseline), (" [C2]", Tier::Optimized), (" [native wrapper]", Tier::Stub)];
+
+/// The tier of the code called `name`. A mark of our own is taken off, so that a method's versions share a name.
+pub(super) fn take(name: &mut String) -> Tier {
+    let Some(&(mark, tier)) = AGENT_MARKS.iter().find(|(mark, _)| name.ends_with(mark)) else { return of(name) };
+    name.truncate(name.len() - mark.len());
+    tier
+}
+
+fn of(name: &str) -> Tier {
     if name == "Interpreter" {
         return Tier::Interpreter;
     }

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::binaries::{Binaries, BinaryId};
-use super::jit::{Entry, EntryId, JitCode, Step};
+use super::jit::{Entry, EntryId, JitCode, Step, is_alone};
 use super::lives::Lives;
 use super::names::Names;
 use super::range_map::RangeMap;
 use super::{Format, Origin, Region, Site, Space, tier};
-use crate::recording::{CodeId, Frame, Id, Kind, ProcessId, Source, Tier};
+use crate::recording::{CodeId, Frame, Id, Kind, ProcessId, Tier};
 
 /// What is mapped at an address.
 #[derive(Clone, Copy)]
@@ -25,6 +25,8 @@ struct Mapped {
 struct AddressSpace {
     mapped: Rc<RangeMap<Mapped>>,
     loaded: Rc<RangeMap<EntryId>>,
+    /// The dump has ended before the process, so `loaded` may be out of date.
+    outdated: bool,
 }
 
 pub(super) struct World<'a> {
@@ -71,6 +73,7 @@ impl<'a> World<'a> {
     pub fn load(&mut self, step: &Step) -> ProcessId {
         let entries = &mut self.jit.entries;
         let process = self.jit.sources[entries[step.entry].source].process;
+        self.spaces[process.index()].outdated = step.is_last_known;
         let loaded = Rc::make_mut(&mut self.spaces[process.index()].loaded);
         let (new, old) = (entries[step.entry].range.clone(), step.from.map(|from| entries[from].range.clone()));
         let mut retire = |_, id: EntryId| {
@@ -133,24 +136,27 @@ impl<'a> World<'a> {
         }
         // A forked child starts a map of its own, without the code that it inherited.
         let mut ancestry = std::iter::successors(Some(process), |&process| self.lives.all[process].parent);
-        let (entry, contested) = (loaded.map(|entry| (entry, false)))
-            .or_else(|| ancestry.find_map(|process| self.jit.timeless(process, address)))
-            .or_else(|| Some((self.jit.announced_late(process, address, time)?, false)))?;
+        let (entry, contested) =
+            (self.spaces[process.index()].outdated.then(|| self.jit.timeless(process, address)).flatten())
+                .map(|(entry, contested)| (entry, contested || loaded.is_some()))
+                .or(loaded.map(|entry| (entry, false)))
+                .or_else(|| ancestry.find_map(|process| self.jit.timeless(process, address)))
+                .or_else(|| Some((self.jit.announced_late(process, address, time)?, false)))?;
         Some((self.jit_code(entry), contested))
     }
 
     /// The recording's row for an entry.
     fn jit_code(&mut self, id: EntryId) -> CodeId {
         let entry = &mut self.jit.entries[id];
-        let name = || String::from_utf8_lossy(entry.name).into_owned();
+        let name = || String::from_utf8_lossy(&entry.name).into_owned();
         *entry.code.get_or_insert_with(|| self.names.code(Kind::Jit, name(), entry.range.clone(), None))
     }
 
     /// After the replay, the name of the JIT code at an address, unless that came only at `before` or later.
-    pub fn jit_name_at(&self, process: ProcessId, address: u64, before: Option<u64>) -> Option<&'a [u8]> {
+    pub fn jit_name_at(&self, process: ProcessId, address: u64, before: Option<u64>) -> Option<&[u8]> {
         let loaded = self.spaces[process.index()].loaded.get(address);
         let loaded = loaded.filter(|&id| before.is_none() || self.jit.entries[id].loaded < before);
-        Some(self.jit.entries[loaded.or_else(|| Some(self.jit.timeless(process, address)?.0))?].name)
+        Some(&self.jit.entries[loaded.or_else(|| Some(self.jit.timeless(process, address)?.0))?].name)
     }
 
     /// The mangled name of the native function at an address, if its binary is open.
@@ -165,7 +171,7 @@ impl<'a> World<'a> {
     /// A timeless entry that lies in no generated memory is not code of this process: it is V8's bytecode, or a line
     /// left by an earlier process with the same pid.
     pub fn list_jit_code(&mut self) {
-        let alone = matches!(self.names.recording.source, Source::Jitdump | Source::PerfMap);
+        let alone = is_alone(&self.names.recording);
         for id in 0..self.jit.entries.len() {
             let Entry { source, loaded, replaced, code, ref range, .. } = self.jit.entries[id];
             let (process, file) = (self.jit.sources[source].process, self.jit.sources[source].file);

@@ -41,9 +41,6 @@ const COMMAND_LINE: u64 = 11;
 const EVENT_DESCRIPTIONS: u64 = 12;
 const FOLDER_FORMAT: u64 = 24;
 
-/// How much is read between giving back the memory behind.
-const RELEASE_STEP: usize = 4 << 20;
-
 pub(crate) fn is_perf_data(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(BIG_ENDIAN_MAGIC)
 }
@@ -179,10 +176,7 @@ impl Reader<'_> {
                 self.doubt(path, offset as u64, reason);
                 return Ok(false);
             }
-            if offset - released > RELEASE_STEP {
-                contents.release(offset);
-                released = offset;
-            }
+            contents.release_before(records.rest, &mut released);
         }
         Ok(true)
     }

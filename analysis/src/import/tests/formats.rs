@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use linux_perf_data::linux_perf_event_reader::RecordType;
 use linux_perf_data::{PerfFileReader, PerfFileRecord};
@@ -102,7 +102,7 @@ const CORPUS: [(&str, usize); 23] = [
 ];
 
 /// The time and event of each sample, by another reader.
-fn judged_samples(path: &PathBuf) -> Vec<(u64, u32)> {
+fn judged_samples(path: &Path) -> Vec<(u64, u32)> {
     let file = BufReader::new(File::open(path).unwrap());
     let is_pipe = path.to_string_lossy().contains("pipe");
     let mut reader = if is_pipe { PerfFileReader::parse_pipe(file) } else { PerfFileReader::parse_file(file) }.unwrap();

@@ -168,6 +168,15 @@ fn a_cut_dump_gives_its_good_records_its_offset_and_way_to_the_map() {
 }
 
 #[test]
+fn after_the_cut_a_map_s_later_code_outranks_the_dump() {
+    let whole = dump(&[(11, 0, "old"), (13, 32, "last"), (15, 8, "new")]);
+    let mut run = Run::with_dump(&whole.bytes()[..whole.bytes().len() - 1]);
+    run.write(&format!("perf-{PID}.map"), b"70000000 10 old\n70000020 10 last\n70000008 10 new\n");
+    let recording = run.at(12).sample(HEAP + 8).at(16).sample(HEAP + 8).open();
+    assert_eq!((stacks(&recording).join(" ").as_str(), recording.ambiguous_samples()), ("old new", 1));
+}
+
+#[test]
 fn another_clock_means_timeless_names_and_a_warning() {
     let mut perf_clock = Run::with_dump(dump(&[(11, 0, "old"), (13, 0, "new")]).bytes());
     perf_clock.monotonic = false;
