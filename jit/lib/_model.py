@@ -101,6 +101,15 @@ class Globals(ClassNamespace):
         return str(self)
 
 
+Globals.__name__ = Globals.__qualname__ = "dict"
+Globals.__module__ = "builtins"
+_views: dict[object, Globals] = {}
+
+
+def globals_of(module: object) -> Globals:
+    return _views.setdefault(module, Globals(module))
+
+
 def _show_type(value: Any) -> str:
     if value is ... or value is type(None):
         return "..." if value is ... else "None"
@@ -113,7 +122,7 @@ def unite(left: Any, right: Any) -> Any:
     """`int | str`"""
     members: list[Any] = []
     for side in left, right:
-        if not (side is None or isinstance(side, (type, GenericAlias, Union))):
+        if not (side is None or isinstance(side, (type, GenericAlias, TypeAliasType, Union))):
             return NotImplemented
         members += side.__args__ if isinstance(side, Union) else [type(None) if side is None else side]
     distinct = tuple(dict.fromkeys(members))
@@ -180,6 +189,30 @@ class GenericAlias:
         return f"{_show_type(self.__origin__)}[{', '.join(map(_show_type, self.__args__)) or '()'}]"
 
 
+def subscript_class(cls: type, arguments: object) -> GenericAlias:
+    """The `__class_getitem__` of a class with type parameters."""
+    return GenericAlias(cls, arguments)
+
+
+class TypeAliasType:
+    """What the `type` statement binds. It is for annotations, so its value is never worked out."""
+
+    __module__ = "typing"
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    @property
+    def __value__(self) -> object:
+        _native.unsupported("the value of a type alias")
+
+    def __getitem__(self, arguments: object) -> GenericAlias:
+        return GenericAlias(self, arguments)
+
+    def __repr__(self) -> str:
+        return self.__name__
+
+
 class SimpleNamespace:
     __module__ = "types"
 
@@ -223,7 +256,7 @@ def _record(name: str, **fields: object) -> object:
 
 
 def system_detail(name: str) -> object:
-    """An attribute of `sys` that is made on first use."""
+    """An attribute of `sys` that is made on first use, or `None`."""
     import sys
 
     version = _record("version_info", major=3, minor=14, micro=0, releaselevel="final", serial=0)
@@ -251,7 +284,6 @@ def system_detail(name: str) -> object:
             rounds=1,
         ),
     }
-    if name not in details:
-        raise AttributeError(f"module 'sys' has no attribute {name!r}")
-    setattr(sys, name, details[name])
-    return details[name]
+    if name in details:
+        setattr(sys, name, details[name])
+    return details.get(name)

@@ -46,6 +46,7 @@ impl Vm {
         self.heap.collect(full, |tracer| {
             (self.raising, self.handling).trace(tracer);
             self.builtins.trace(tracer);
+            self.runtime.trace(tracer);
             self.compiler.trace(tracer);
         });
     }

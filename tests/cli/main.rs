@@ -7,6 +7,7 @@ mod exports;
 mod findings;
 mod outside_programs;
 mod perf;
+mod python;
 mod record;
 mod reports;
 mod runtimes;

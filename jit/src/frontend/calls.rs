@@ -22,6 +22,11 @@ impl Translator<'_> {
             match self.survey.builtin_called(call) {
                 Some("globals") => return self.globals(),
                 Some("locals" | "vars") => return self.locals(),
+                Some("dir") => {
+                    let sorted = self.vm.names.intern("sorted");
+                    let inputs = [Operand::Constant(self.vm.original_builtin(sorted)), self.locals()];
+                    return self.call_with(&inputs);
+                }
                 Some("super") if let Some(value) = self.implicit_super(&call.func, destination) => return value,
                 _ => {}
             }

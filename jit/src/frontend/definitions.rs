@@ -152,10 +152,14 @@ impl<'a> Translator<'a> {
         &mut self,
         name: &ast::Identifier,
         decorators: &[ast::Decorator],
+        type_parameters: Option<&'a ast::TypeParams>,
         define: impl FnOnce(&mut Self) -> Operand,
     ) {
         let functions: Vec<Operand> = decorators.iter().map(|decorator| self.value(&decorator.expression)).collect();
+        let outer = self.type_parameters.len();
+        self.type_parameters.extend(type_parameters.into_iter().flatten().map(|parameter| parameter.name().as_str()));
         let mut value = define(self);
+        self.type_parameters.truncate(outer);
         for (decorator, &function) in decorators.iter().zip(&functions).rev() {
             value = self.at(decorator, |this| this.call_with(&[function, value]));
         }
@@ -163,7 +167,7 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn function_definition(&mut self, definition: &'a ast::StmtFunctionDef) {
-        self.decorated(&definition.name, &definition.decorator_list, |this| {
+        self.decorated(&definition.name, &definition.decorator_list, definition.type_params.as_deref(), |this| {
             if definition.is_async {
                 return this.refuse("async def");
             }
@@ -174,14 +178,12 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn class_definition(&mut self, class: &'a ast::StmtClassDef) {
-        self.decorated(&class.name, &class.decorator_list, |this| {
-            if class.type_params.is_some() {
-                return this.refuse("a class with type parameters");
-            }
+        self.decorated(&class.name, &class.decorator_list, class.type_params.as_deref(), |this| {
             let (scope, names) = (this.scopes.opened_by(class), [this.vm.names.intern(".namespace")].into());
             let signature = Signature { names, positional: 1, defaults: [None].into(), ..Signature::default() };
-            let code =
-                this.nested_code(scope, &class.name, signature, Value::NONE, |this| this.class_body(&class.body));
+            let code = this.nested_code(scope, &class.name, signature, Value::NONE, |this| {
+                this.class_body(&class.body, class.type_params.is_some())
+            });
             let (bases, keywords) = match &class.arguments {
                 Some(arguments) => (&*arguments.args, &*arguments.keywords),
                 None => (&[][..], &[][..]),
@@ -193,7 +195,7 @@ impl<'a> Translator<'a> {
         });
     }
 
-    fn class_body(&mut self, body: &'a [Stmt]) {
+    fn class_body(&mut self, body: &'a [Stmt], is_generic: bool) {
         let scope = &self.scopes[self.frame.scope];
         let class = scope.variables[0];
         if self.scopes[class].is_static {
@@ -211,6 +213,10 @@ impl<'a> Translator<'a> {
             "__firstlineno__",
             Operand::Constant(Value::size(self.lines.at(self.frame.position) as usize)),
         );
+        if is_generic {
+            let subscript = self.model_function("_model", "subscript_class");
+            self.store(Name::CLASS_GETITEM, subscript);
+        }
         let doc = self.docstring(body);
         if !doc.is_none() {
             self.store(Name::DOC, Operand::Constant(doc));

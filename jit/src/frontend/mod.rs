@@ -75,6 +75,8 @@ struct Translator<'a> {
     /// The `__class__` of each class that is made only once. Unlike a cell, it is a constant to the compiler.
     class_variables: FxHashMap<VariableId, Gc<Variable>>,
     frame: Frame<'a>,
+    /// Those of the enclosing definitions, as in `def f[T]`. They may appear only in annotations.
+    type_parameters: Vec<&'a str>,
     instruction_count: usize,
     /// The first one. Translation carries on after it, and its result is dropped.
     mistake: Option<Mistake>,
@@ -127,6 +129,7 @@ fn translate_text(
         scopes: &scopes,
         class_variables: FxHashMap::default(),
         frame: Frame::new(Scopes::MODULE, "<module>".into(), 1),
+        type_parameters: Vec::new(),
         instruction_count: 0,
         mistake: None,
     };

@@ -39,9 +39,7 @@ impl<'a> Translator<'a> {
 
     /// Calls a function of `_patterns`, which gives the subject's parts, or `None` if it does not fit.
     fn take_apart(&mut self, function: &str, arguments: &[Operand], failed: Label) -> Operand {
-        let (inputs, name) = ([Operand::Constant(self.module.into()), self.string("_patterns")], self.name(function));
-        let module = self.compute(Op::Import { level: 0 }, &inputs);
-        let function = self.compute(Op::GetAttribute(name), &[module]);
+        let function = self.model_function("_patterns", function);
         let parts = self.call_with(&[&[function], arguments].concat());
         self.jump_on(Op::Is { negated: false }, &[parts, NONE], true, failed);
         parts

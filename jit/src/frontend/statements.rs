@@ -1,6 +1,7 @@
 //! Simple statements, and the dispatch to the others.
 
 use ruff_python_ast::{self as ast, Expr, Stmt};
+use ruff_text_size::Ranged;
 
 use super::Translator;
 use super::expressions::binary_op;
@@ -66,7 +67,11 @@ impl<'a> Translator<'a> {
             Stmt::Import(import) => import.names.iter().for_each(|alias| self.import(alias)),
             Stmt::ImportFrom(import) => self.import_from(import),
             Stmt::Nonlocal(_) | Stmt::Global(_) | Stmt::Pass(_) => {}
-            Stmt::TypeAlias(_) => _ = self.refuse("the type statement"),
+            Stmt::TypeAlias(alias) => {
+                let inputs =
+                    [self.model_function("_model", "TypeAliasType"), self.string(&self.source[alias.name.range()])];
+                self.assign_result(&alias.name, Op::Call { keywords: Box::default() }, &inputs);
+            }
             Stmt::IpyEscapeCommand(_) => self.complain("invalid syntax"),
         }
     }
@@ -112,6 +117,12 @@ impl<'a> Translator<'a> {
     fn import_module(&mut self, name: &str, level: u32) -> Operand {
         let inputs = [Operand::Constant(self.module.into()), self.string(name)];
         self.compute(Op::Import { level }, &inputs)
+    }
+
+    /// A function of one of the library modules that serve the language itself.
+    pub(super) fn model_function(&mut self, module: &str, function: &str) -> Operand {
+        let (module, name) = (self.import_module(module, 0), self.name(function));
+        self.compute(Op::GetAttribute(name), &[module])
     }
 
     fn import(&mut self, alias: &ast::Alias) {

@@ -27,7 +27,7 @@ pub(super) fn check_tokens(source: &str) -> Result<(), Mistake> {
     let mut lexer = lexer::lex(source, Mode::Module);
     // For the statement and each open bracket, the tokens since the last comma: a bound on the depth that they add.
     let (mut runs, mut lines) = (vec![0], source.match_indices('\n').map(|(offset, _)| offset));
-    let mut line_start = 0;
+    let (mut line_start, mut in_parameters) = (0, false);
     loop {
         match lexer.next_token() {
             TokenKind::EndOfFile => return Ok(()),
@@ -39,7 +39,13 @@ pub(super) fn check_tokens(source: &str) -> Result<(), Mistake> {
                     runs = vec![0];
                 }
             }
-            TokenKind::Comma | TokenKind::Semi => runs.last_mut().into_iter().for_each(|run| *run = 0),
+            kind @ (TokenKind::Lambda | TokenKind::Colon) => {
+                in_parameters = kind == TokenKind::Lambda;
+                runs.last_mut().into_iter().for_each(|run| *run += 1);
+            }
+            TokenKind::Comma | TokenKind::Semi if !in_parameters => {
+                runs.last_mut().into_iter().for_each(|run| *run = 0)
+            }
             TokenKind::String | TokenKind::Comment => {}
             _ => runs.last_mut().into_iter().for_each(|run| *run += 1),
         }

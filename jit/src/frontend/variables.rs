@@ -78,6 +78,9 @@ impl Translator<'_> {
 
     fn load_outside_namespace(&mut self, name: Name, destination: Destination) -> Operand {
         let Some(variable) = self.scopes.resolve(self.frame.scope, name) else {
+            if self.type_parameters.contains(&&**self.vm.names.text(name)) {
+                return self.refuse("a type parameter outside an annotation");
+            }
             let builtin = self.vm.builtins_module.edit(&mut self.vm.heap).globals.variable(&mut self.vm.heap, name);
             let op = Op::LoadGlobal { name, global: self.global(name), builtin };
             return self.finish(destination, op, &[]);

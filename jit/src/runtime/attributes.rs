@@ -295,9 +295,7 @@ impl Vm {
         let attribute = self.name_text(name);
         let lacks = |owner: Name| {
             let owner = self.name_text(owner);
-            let is_missing =
-                super::model::is_missing(&owner, &attribute) || crate::builtins::is_missing(&owner, &attribute);
-            is_missing.then_some(owner)
+            super::model::is_missing(&owner, &attribute).then_some(owner)
         };
         let as_class = object.cast::<Class>().map_or(&[][..], |class| &class.get().mro);
         let classes = as_class.iter().chain(&self.class_of(object).get().mro).filter(|class| class.is_builtin);

@@ -13,7 +13,7 @@ macro_rules! exceptions {
     ($($class:ident: $base:ident,)*) => {
         /// A builtin exception class.
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-        #[allow(clippy::enum_variant_names, reason = "these are Python's names")]
+        #[allow(dead_code, clippy::enum_variant_names, reason = "these are Python's, and only programs raise some")]
         pub enum Exception { BaseException, $($class,)* }
 
         const EXCEPTIONS: &[(&str, Exception)] = &[$((stringify!($class), Exception::$base),)*];

@@ -76,6 +76,10 @@ impl Vm {
         let exception = if is_class { self.call(given, Args::new(&[]))? } else { given };
         match self.exception_state(exception) {
             Some(_) => Ok(exception),
+            None if is_class => {
+                let (class, made) = (self.repr(given)?.text(), self.class_name(exception));
+                raise!(self, TypeError, "calling {class} should have returned an instance of BaseException, not {made}")
+            }
             None => raise!(self, TypeError, "{role} must derive from BaseException"),
         }
     }
@@ -100,7 +104,12 @@ impl Vm {
     /// Takes the exception being raised if it is of this class.
     #[inline]
     pub fn catch(&mut self, class: Exception) -> Option<Value> {
-        self.is_instance(self.raising, self.classes.exception(class)).then(|| std::mem::take(&mut self.raising))
+        let caught =
+            self.is_instance(self.raising, self.classes.exception(class)).then(|| std::mem::take(&mut self.raising))?;
+        if class == Exception::StopIteration {
+            self.runtime.last_stop = caught;
+        }
+        Some(caught)
     }
 
     /// The current frame joins the traceback of the exception being raised.

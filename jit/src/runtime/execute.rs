@@ -1,7 +1,7 @@
 //! The meaning of every operation that neither transfers control nor touches the frame.
 
 use super::raise;
-use crate::builtins::{self, Total};
+use crate::builtins::Total;
 use crate::bytecode::{Code, Conversion, Op};
 use crate::frontend::FREE_VARIABLE;
 use crate::heap::{Gc, Object};
@@ -125,7 +125,7 @@ impl Vm {
     #[cold]
     fn undefined_name(&mut self, name: Name) -> Raised {
         let name = self.name_text(name);
-        if super::model::is_missing("builtins", &name) || builtins::is_missing("builtins", &name) {
+        if super::model::is_missing("builtins", &name) {
             return self.unsupported(&format!("the builtin {name}"));
         }
         let mut modules = self.builtins.star_imported.iter().map(|&module| self.name_text(module));

@@ -117,10 +117,29 @@ impl Vm {
             }
         }
         kept.push((Name::ATTRIBUTE_DICT, dict.into()));
-        let root = *class.edit_plain().dictionary_shape.get_or_insert_with(|| self.shapes.add_root(Some(class), 0));
-        self.shapes[root].dictionary = true;
+        let root = self.dictionary_shape(class);
         self.refill(instance, root, &kept);
         Ok(dict)
+    }
+
+    fn dictionary_shape(&mut self, class: Gc<Class>) -> ShapeId {
+        let root = *class.edit_plain().dictionary_shape.get_or_insert_with(|| self.shapes.add_root(Some(class), 0));
+        self.shapes[root].dictionary = true;
+        root
+    }
+
+    /// Assignment to `__class__`. Compiled code takes an object's capacity from its shape, so that must stay.
+    pub(super) fn change_class(&mut self, instance: Gc<Instance>, class: Gc<Class>) {
+        let (fields, shape) = (self.fields_of(instance), &self.shapes[instance.shape()]);
+        let root = match (shape.dictionary, shape.capacity) {
+            (true, _) => self.dictionary_shape(class),
+            (false, capacity) => *self
+                .runtime
+                .adopted_roots
+                .entry((class, capacity))
+                .or_insert_with(|| self.shapes.add_root(Some(class), capacity)),
+        };
+        self.refill(instance, root, &fields);
     }
 
     pub(super) fn function_attributes(&mut self, function: Gc<Function>) -> Gc<Dict> {

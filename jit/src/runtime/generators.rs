@@ -170,7 +170,12 @@ impl Vm {
         } else if iterator.kind() == Some(Kind::Instance) {
             self.call_method(iterator, Name::NEXT, &[])
         } else {
-            return Ok(self.next(iterator)?.map_or(Step::Returned(Value::NONE), Step::Yielded));
+            self.runtime.last_stop = Value::NONE;
+            match self.next(iterator)? {
+                Some(item) => return Ok(Step::Yielded(item)),
+                None if self.runtime.last_stop.is_none() => return Ok(Step::Returned(Value::NONE)),
+                None => Err(self.throw(self.runtime.last_stop)),
+            }
         };
         self.step_of(result)
     }
@@ -192,7 +197,7 @@ impl Vm {
         }
     }
 
-    /// Raises an exception where a generator is suspended, after offering it to the delegate.
+    /// Raises an exception or its class where a generator is suspended, after offering it to the delegate.
     pub(super) fn throw_into(&mut self, generator: Gc<Generator>, exception: Value) -> PyResult<Step> {
         self.check_stack()?;
         let offered = match generator.state {
@@ -205,7 +210,7 @@ impl Vm {
             Ok(Some(Step::Returned(result))) => Ok(result),
             Err(raised) => Err(raised),
             Ok(None) => {
-                self.raising = exception;
+                self.raising = self.normalise(exception, "exceptions")?;
                 Err(Raised)
             }
         };
@@ -215,7 +220,8 @@ impl Vm {
 
     /// Passes an exception to a delegate; `None` if it is the delegator's to raise.
     fn offer(&mut self, delegate: Value, exception: Value) -> PyResult<Option<Step>> {
-        let is_closing = self.is_instance(exception, self.classes.exception(Exception::GeneratorExit));
+        let class = exception.cast().unwrap_or(self.class_of(exception));
+        let is_closing = class.is_subclass(self.classes.exception(Exception::GeneratorExit));
         let name = self.names.intern(if is_closing { "close" } else { "throw" });
         match self.find_attribute(delegate, name)? {
             Some(close) if is_closing => self.call(close, Args::new(&[])).map(|_| None),

@@ -21,19 +21,6 @@ pub(super) const LIBRARY: &str = "<library>";
 /// The public top-level modules of CPython 3.14 on Linux.
 const CPYTHON_MODULES: &str = include_str!("../../lib/cpython-modules.txt");
 
-/// The modules that belong to the object model; `builtins` has the others.
-fn embedded(name: &str) -> Option<(&'static str, bool)> {
-    let source = match name {
-        "abc" => include_str!("../../lib/abc.py"),
-        "enum" => include_str!("../../lib/enum.py"),
-        "types" => include_str!("../../lib/types.py"),
-        "_model" => include_str!("../../lib/_model.py"),
-        "_patterns" => include_str!("../../lib/_patterns.py"),
-        _ => return builtins::source(name),
-    };
-    Some((source, false))
-}
-
 /// A source file, or enough of it to show that it is too large.
 pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
     let mut source = Vec::new();
@@ -223,7 +210,7 @@ impl Vm {
 
 /// Where the module `name`, whose last part is `last`, comes from.
 fn find(name: &str, last: &str, folders: &[Value]) -> Option<Origin> {
-    let library = embedded(name).map(|(source, is_package)| Origin::Embedded(source, is_package));
+    let library = builtins::source(name).map(|(source, is_package)| Origin::Embedded(source, is_package));
     if let Some(fill) = builtins::native_module(name) {
         return Some(Origin::Native(fill));
     }

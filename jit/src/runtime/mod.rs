@@ -29,9 +29,9 @@ pub use imports::read_source;
 pub use model::NATIVE_FUNCTIONS;
 
 use crate::compiler::Compiler;
-use crate::heap::{Gc, Heap};
+use crate::heap::{Gc, Heap, trace_fields};
 use crate::name::{Name, Names};
-use crate::object::{Dict, Module, Namespace, Shapes};
+use crate::object::{Class, Dict, Module, Namespace, ShapeId, Shapes};
 use crate::options::Options;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
@@ -51,13 +51,15 @@ const STACK_BYTES_PER_LEVEL: usize = 2048;
 const STACK_RESERVE_BYTES: usize = 32 << 20;
 const DEFAULT_RECURSION_LIMIT: usize = 1000;
 
-/// The runtime's own state. Every object that it refers to is pinned.
+/// The runtime's own state. Every object that it refers to is pinned, unless it is traced.
 pub struct Runtime {
     cache: cache::Cache,
     /// The `str` of each name, once it has been needed.
     strings: Vec<Value>,
     /// What the builtins were before any program ran.
     original_builtins: FxHashMap<Name, Value>,
+    /// The root shapes, by class and capacity, of instances that were given another `__class__`.
+    adopted_roots: FxHashMap<(Gc<Class>, u16), ShapeId>,
     /// `sys.modules`
     modules: Gc<Dict>,
     sys: Gc<Module>,
@@ -65,7 +67,10 @@ pub struct Runtime {
     current_module: Gc<Module>,
     stack: Range<usize>,
     recursion_limit: usize,
+    /// The `StopIteration` that a builtin last took for the end of an iterator. `yield from` wants its value.
+    last_stop: Value,
 }
+trace_fields!(Runtime: last_stop);
 
 impl Vm {
     /// A VM for the calling thread, whose stack is `stack`.
@@ -81,11 +86,13 @@ impl Vm {
             cache: cache::Cache::default(),
             strings: Vec::new(),
             original_builtins: FxHashMap::default(),
+            adopted_roots: FxHashMap::default(),
             modules,
             sys,
             current_module: builtins_module,
             stack,
             recursion_limit: 0,
+            last_stop: Value::NONE,
         };
         let mut vm = Box::new(Self {
             heap,

@@ -49,8 +49,8 @@ impl Vm {
             class.is_builtin
                 && matches!(&*class.qualified_name, "list" | "tuple" | "dict" | "set" | "frozenset" | "type")
         };
-        match self.find_attribute(container, Name::CLASS_GETITEM)? {
-            Some(method) => self.call(method, Args::new(&[key])),
+        match self.lookup(class, Name::CLASS_GETITEM) {
+            Some(_) => self.call_method(container, Name::CLASS_GETITEM, &[key]),
             None if class.mro.iter().any(is_generic) => self.call_library("GenericAlias", &[container, key]),
             None => raise!(self, TypeError, "type '{}' is not subscriptable", self.name_text(class.name)),
         }

@@ -32,8 +32,10 @@ macro_rules! sources {
 }
 
 sources! {
+    "_model" => "_model.py",
     "_patterns" => "_patterns.py",
     "_refusal" => "_refusal.py",
+    "abc" => "abc.py",
     "bisect" => "bisect.py",
     "collections" => "collections/__init__.py",
     "collections._deque" => "collections/_deque.py",
@@ -41,6 +43,7 @@ sources! {
     "contextlib" => "contextlib.py",
     "copy" => "copy.py",
     "dataclasses" => "dataclasses.py",
+    "enum" => "enum.py",
     "functools" => "functools.py",
     "gc" => "gc.py",
     "heapq" => "heapq.py",
@@ -53,6 +56,7 @@ sources! {
     "random" => "random.py",
     "string" => "string.py",
     "struct" => "struct.py",
+    "types" => "types.py",
     "typing" => "typing.py",
 }
 

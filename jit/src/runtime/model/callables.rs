@@ -60,6 +60,12 @@ pub(super) fn install(vm: &mut Vm) {
     for class in [function, builtin, method] {
         vm.define_methods(class, &[("__call__", call)]);
     }
+    for class in [function, code] {
+        vm.define_static_methods(
+            class,
+            &[("__new__", |vm, _| Err(vm.unsupported("making a function from its parts")))],
+        );
+    }
     vm.define_getters(function, FUNCTION_GETTERS);
     vm.define_setters(function, FUNCTION_SETTERS);
     vm.define_methods(function, natives! { "function.__repr__" => function_repr, });
@@ -194,7 +200,6 @@ fn throw(
         (Some(value), Some(_)) => vm.call(thrown, Args::new(value.cast::<Tuple>().map_or(&[value][..], Gc::tail)))?,
         (Some(_), None) => return raise!(vm, TypeError, "instance exception may not have a separate value"),
     };
-    let exception = vm.normalise(thrown, "exceptions")?;
-    let step = vm.throw_into(generator, exception)?;
+    let step = vm.throw_into(generator, thrown)?;
     vm.item_of(step)
 }

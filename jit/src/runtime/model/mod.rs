@@ -40,20 +40,15 @@ pub(super) fn is_missing(owner: &str, attribute: &str) -> bool {
         "object" => "__reduce__ __reduce_ex__ __getstate__ __sizeof__ __weakref__",
         "type" => "__annotations__ __annotate__ __basicsize__ __flags__ __itemsize__ __type_params__",
         "function" => "__annotations__ __annotate__ __builtins__ __closure__ __type_params__",
-        "code" => "co_code co_consts co_flags co_freevars co_lines co_names co_nlocals co_varnames replace",
+        "code" => "co_code co_consts co_flags co_freevars co_lines co_names co_nlocals co_varnames",
         "generator" => "gi_code gi_frame gi_suspended gi_yieldfrom",
         "traceback" => "tb_frame tb_lasti",
         "module" => "__annotations__ __loader__ __spec__",
-        "builtins" => {
-            "BaseExceptionGroup ExceptionGroup BlockingIOError ChildProcessError ConnectionAbortedError \
-             ConnectionRefusedError ConnectionResetError InterruptedError ProcessLookupError TabError \
-             UnicodeTranslateError ImportWarning PendingDeprecationWarning ResourceWarning SyntaxWarning \
-             __build_class__ __builtins__ __loader__ __spec__ aiter anext breakpoint compile eval exec help"
-        }
-        "abc" | "enum" | "sys" | "types" => return !attribute.starts_with("__"),
+        "builtins" => "__build_class__ __builtins__ __loader__ __spec__",
+        "sys" => "_getframe __stdin__ __stdout__ __stderr__",
         _ => "",
     };
-    missing.split_whitespace().any(|name| name == attribute)
+    crate::builtins::is_missing(owner, attribute) || missing.split(' ').any(|name| name == attribute)
 }
 
 /// Splits off the receiver of a method that takes any arguments.

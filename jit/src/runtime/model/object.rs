@@ -179,7 +179,7 @@ fn attribute_dict(vm: &mut Vm, object: Value) -> PyResult {
     } else if let Some(function) = object.cast::<Function>() {
         Ok(vm.function_attributes(function).into())
     } else if object.kind() == Some(Kind::Module) {
-        vm.call_library("Globals", &[object])
+        vm.call_library("globals_of", &[object])
     } else if object.kind() == Some(Kind::Class) {
         vm.call_library("ClassNamespace", &[object])
     } else {
@@ -201,8 +201,29 @@ fn set_dict(vm: &mut Vm, object: Value, dict: Value) -> PyResult<()> {
     }
 }
 
-fn set_class(vm: &mut Vm, _: Value, _: Value) -> PyResult<()> {
-    Err(vm.unsupported("assignment to __class__"))
+fn set_class(vm: &mut Vm, object: Value, new: Gc<Class>) -> PyResult<()> {
+    let old = vm.class_of(object);
+    let is_alike =
+        |vm: &mut Vm, name| vm.lookup(old, name).and_then(Value::kind) == vm.lookup(new, name).and_then(Value::kind);
+    match object.cast::<Instance>() {
+        _ if old.is_builtin || new.is_builtin => {
+            raise!(vm, TypeError, "__class__ assignment only supported for mutable types")
+        }
+        _ if (old.storage, old.has_dict) != (new.storage, new.has_dict) => {
+            raise!(
+                vm,
+                TypeError,
+                "__class__ assignment: '{}' object layout differs from '{}'",
+                new.qualified_name,
+                old.qualified_name
+            )
+        }
+        Some(instance) if vm.fields_of(instance).iter().all(|&(name, _)| old.has_dict || is_alike(vm, name)) => {
+            vm.change_class(instance, new);
+            Ok(())
+        }
+        _ => Err(vm.unsupported("this assignment to __class__")),
+    }
 }
 
 fn module_repr(vm: &mut Vm, module: Gc<Module>) -> PyResult<String> {

@@ -20,7 +20,7 @@ const FUNCTIONS: Table = natives! {
         let name = vm.names.intern(text);
         Ok(vm.name_string(name))
     },
-    "sys.__getattr__" => |vm: &mut Vm, name: Value| vm.call_library("system_detail", &[name]),
+    "sys.__getattr__" => detail,
 };
 
 /// Part of the module `_native`.
@@ -34,6 +34,13 @@ pub(super) fn install(vm: &mut Vm) {
         vm.define(sys, name, value);
     }
     crate::builtins::install_streams(vm, sys);
+}
+
+fn detail(vm: &mut Vm, name: Value) -> PyResult {
+    match vm.call_library("system_detail", &[name])? {
+        Value::NONE => vm.attribute_name(name).and_then(|name| Err(vm.missing_attribute(vm.runtime.sys.into(), name))),
+        detail => Ok(detail),
+    }
 }
 
 fn exit(vm: &mut Vm, args: Args<'_>) -> PyResult {
