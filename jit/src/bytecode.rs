@@ -169,7 +169,7 @@ pub enum Op {
     },
     /// `[cells..., defaults...]`
     MakeFunction(Gc<Code>),
-    /// `[callee, iterable]` or `[callee, iterable, dict]`, for a call with `*` or `**`.
+    /// `[callee, iterable]` or `[callee, iterable, mapping]`, for a call with `*` or `**`.
     CallSpread,
     /// `[body, name, bases, keywords]` The body is a function of the namespace; the keywords are a dict.
     BuildClass,
@@ -287,6 +287,12 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// Whether this many positional arguments fill the parameters as they are.
+    #[inline]
+    pub fn takes_exactly(&self, count: usize) -> bool {
+        usize::from(self.positional) == count && self.slots() == count
+    }
+
     /// The number of slots that parameters take.
     pub fn slots(&self) -> usize {
         self.names.len() + usize::from(self.variadic) + usize::from(self.variadic_keywords)

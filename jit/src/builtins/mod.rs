@@ -29,6 +29,7 @@ pub use file::install_streams;
 pub use functions::Total;
 pub use iterators::{is_iterator, iterate, next};
 pub use modules::{is_missing, native_module, source};
+pub use number::int::small_binary;
 pub use number::unary;
 pub use operators::{binary, compare, contains, equal, in_place, length, sequence_fallback, truth};
 pub use text::codec::Codec;

@@ -40,7 +40,11 @@ impl Translator<'_> {
                 [Expr::Starred(only)] => self.value(&only.value),
                 positional => self.tuple(positional, self.anywhere()),
             });
-            inputs.extend((!arguments.keywords.is_empty()).then(|| self.keyword_dict(&arguments.keywords)));
+            inputs.extend(match &*arguments.keywords {
+                [] => None,
+                [only] if only.arg.is_none() => Some(self.value(&only.value)),
+                keywords => Some(self.keyword_dict(keywords)),
+            });
             Op::CallSpread
         } else {
             let values = arguments.args.iter().chain(arguments.keywords.iter().map(|keyword| &keyword.value));

@@ -101,13 +101,14 @@ impl<'a> Translator<'a> {
         let iterator = self.first_iterator(&generator.generators);
         let (escaping, done) = (self.handler_label(), self.label());
         let outer = self.frame.handler.replace(escaping);
+        let outer_slots = std::mem::replace(&mut self.frame.first_own_slot, self.frame.free);
         self.inline_loops(generator, &generator.generators, iterator, &mut |this| {
             let item = this.value(&generator.elt);
             this.frame.handler = outer;
             consume(this, item);
             this.frame.handler = Some(escaping);
         });
-        self.frame.handler = outer;
+        (self.frame.handler, self.frame.first_own_slot) = (outer, outer_slots);
         self.jump(done);
         self.place(escaping);
         let exception = self.compute(Op::Catch, &[]);

@@ -65,6 +65,8 @@ pub(super) struct Frame<'a> {
     pub generator: Slot,
     /// Whether there is a first positional parameter, for `super()`.
     pub has_receiver: bool,
+    /// Inside an inlined generator expression, the slots below this one are its free variables.
+    pub first_own_slot: u16,
     pub blocks: Vec<Block<'a>>,
     pub handler: Option<Label>,
     /// The first free slot. Setting it back frees temporaries.
@@ -89,6 +91,7 @@ impl Frame<'_> {
             slots: FxHashMap::default(),
             generator: Slot(given - 1),
             has_receiver: false,
+            first_own_slot: 0,
             blocks: Vec::new(),
             handler: None,
             free: given,

@@ -98,17 +98,12 @@ impl Translator<'_> {
         if local.in_cell {
             value = self.finish(destination, Op::LoadCell, &[value]);
         }
-        match own_slot {
-            Some(slot) if local.is_deleted || !self.frame.is_bound(slot) => {
-                self.effect(Op::CheckBound(local.name), &[value]);
-                self.frame.set_bound(slot, true);
-            }
-            None if local.in_cell => {
-                let marked = format!("{FREE_VARIABLE}{}", self.vm.names.text(local.name));
-                let marked = self.vm.names.intern(&marked);
-                self.effect(Op::CheckBound(marked), &[value]);
-            }
-            _ => {}
+        if own_slot.map_or(local.in_cell, |slot| local.is_deleted || !self.frame.is_bound(slot)) {
+            let prefix =
+                if own_slot.is_some_and(|slot| slot.0 >= self.frame.first_own_slot) { "" } else { FREE_VARIABLE };
+            let name = self.vm.names.intern(&format!("{prefix}{}", self.vm.name_text(local.name)));
+            self.effect(Op::CheckBound(name), &[value]);
+            own_slot.into_iter().for_each(|slot| self.frame.set_bound(slot, true));
         }
         if local.is_volatile && !local.in_cell { self.compute(Op::Move, &[value]) } else { value }
     }

@@ -3,11 +3,10 @@
 //! A frame's slots are on the native stack, or in a generator or tuple that the stack refers to, so the collector
 //! needs no list of frames.
 
-use smallvec::SmallVec;
-
+use crate::builtins;
 use crate::bytecode::{Code, Instruction, Op, Operand, Pc};
 use crate::heap::Gc;
-use crate::object::{Generator, GeneratorState, Tuple};
+use crate::object::{Generator, GeneratorState, List, Tuple};
 use crate::value::Value;
 use crate::vm::{PyResult, Raised, Vm};
 
@@ -17,6 +16,16 @@ fn read(slots: &[Value], operand: Operand) -> Value {
         Operand::Slot(slot) => slots[usize::from(slot.0)],
         Operand::Constant(value) => value,
     }
+}
+
+#[inline(always)]
+fn ints(left: Value, right: Value) -> Option<(i64, i64)> {
+    left.as_small_int().zip(right.as_small_int())
+}
+
+#[inline(always)]
+fn list_item(list: Value, index: Value) -> Option<Value> {
+    list.cast::<List>()?.items().get(index.as_small_int()? as usize).copied()
 }
 
 impl Vm {
@@ -35,8 +44,7 @@ impl Vm {
 
     #[inline(never)]
     fn interpret_on_stack<const SLOTS: usize>(&mut self, code: Gc<Code>, arguments: &[Value]) -> PyResult {
-        let mut slots = [Value::UNDEFINED; SLOTS];
-        slots[..arguments.len()].copy_from_slice(arguments);
+        let mut slots: [Value; SLOTS] = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or_default());
         self.interpret(code, &mut slots[..code.slot_count.into()], 0)
     }
 
@@ -58,9 +66,9 @@ impl Vm {
         loop {
             let instruction = &instructions[pc as usize];
             pc += 1;
-            let inputs = &instruction.inputs[..];
+            let input = |index: usize| read(slots, instruction.inputs[index]);
             let result = match instruction.op {
-                Op::Move => Ok(read(slots, inputs[0])),
+                Op::Move => Ok(input(0)),
                 Op::Jump(target) => {
                     if target < pc {
                         self.safepoint();
@@ -71,35 +79,42 @@ impl Vm {
                     pc = target;
                     continue;
                 }
-                Op::Branch { when, target } => match self.truth(read(slots, inputs[0])) {
+                Op::Branch { when, target } => match self.truth(input(0)) {
                     Ok(truth) => {
-                        pc = if truth == when { target } else { pc };
+                        if truth == when {
+                            // A conditional move here would make every later instruction wait for the test.
+                            pc = std::hint::black_box(target);
+                        }
                         continue;
                     }
                     Err(raised) => Err(raised),
                 },
-                Op::ForNext { exhausted } => match self.next(read(slots, inputs[0])).transpose() {
+                Op::ForNext { exhausted } => match self.next(input(0)).transpose() {
                     Some(result) => result,
                     None => {
                         pc = exhausted;
                         continue;
                     }
                 },
-                Op::Return => return Ok(read(slots, inputs[0])),
+                Op::Return => return Ok(input(0)),
                 Op::Yield | Op::YieldFrom => return Ok(self.suspend(instruction, slots, pc)),
-                Op::Binary(op) => self.binary(op, read(slots, inputs[0]), read(slots, inputs[1])),
-                Op::InPlace(op) => self.in_place(op, read(slots, inputs[0]), read(slots, inputs[1])),
-                Op::Compare(op) => self.compare(op, read(slots, inputs[0]), read(slots, inputs[1])),
-                Op::GetAttribute(name) => self.get_attribute(read(slots, inputs[0]), name),
-                Op::GetItem => self.get_item(read(slots, inputs[0]), read(slots, inputs[1])),
-                Op::LoadGlobal { name, global, builtin } => self.load_global(name, global, builtin),
-                ref op => {
-                    let values: SmallVec<[Value; 8]> = inputs.iter().map(|&input| read(slots, input)).collect();
-                    match op {
-                        Op::Call { keywords } => self.call_values(&values, keywords),
-                        _ => self.execute(op, &values),
-                    }
+
+                // The commonest operations skip `execute`, and the commonest operands skip the dispatch on types.
+                Op::Binary(op) | Op::InPlace(op)
+                    if let Some(result) = ints(input(0), input(1))
+                        .and_then(|(left, right)| Value::small_int(builtins::small_binary(op, left, right)?)) =>
+                {
+                    Ok(result)
                 }
+                Op::Compare(op) if let Some((left, right)) = ints(input(0), input(1)) => {
+                    Ok(op.accepts(Some(left.cmp(&right))).into())
+                }
+                Op::GetItem if let Some(item) = list_item(input(0), input(1)) => Ok(item),
+                Op::LoadGlobal { global, .. } if let Some(value) = global.load() => Ok(value),
+                Op::Item(index) if let Some(tuple) = input(0).cast::<Tuple>() => Ok(tuple.tail()[usize::from(index)]),
+                Op::GetAttribute(name) => self.get_attribute(input(0), name),
+                Op::SetAttribute(name) => self.set_attribute(input(0), name, input(1)).map(|()| Value::NONE),
+                _ => self.execute_instruction(instruction, slots),
             };
             match (result, instruction.output) {
                 (Ok(value), Some(output)) => slots[usize::from(output.0)] = value,
@@ -111,6 +126,27 @@ impl Vm {
                     pc = instruction.handler.ok_or(raised)?;
                 }
             }
+        }
+    }
+
+    /// The inputs need no protection from the collector, since the slots or the code hold them too.
+    #[inline(never)]
+    fn execute_instruction(&mut self, instruction: &Instruction, slots: &[Value]) -> PyResult {
+        let (inputs, mut few) = (&instruction.inputs[..], [Value::UNDEFINED; 8]);
+        let many: Vec<Value>;
+        let values = match few.get_mut(..inputs.len()) {
+            Some(values) => {
+                values.iter_mut().zip(inputs).for_each(|(value, &input)| *value = read(slots, input));
+                &*values
+            }
+            None => {
+                many = inputs.iter().map(|&input| read(slots, input)).collect();
+                &many
+            }
+        };
+        match &instruction.op {
+            Op::Call { keywords } => self.call_values(values, keywords),
+            op => self.execute(op, values),
         }
     }
 

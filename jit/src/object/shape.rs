@@ -17,7 +17,6 @@ use crate::heap::{Gc, Object};
 use crate::lattice::Type;
 use crate::name::Name;
 use crate::object::{Class, Kind};
-use crate::value::Value;
 use crate::vm::Vm;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -20,7 +20,7 @@ pub(super) fn is_method(attribute: Value) -> bool {
 }
 
 impl Vm {
-    #[inline]
+    #[inline(always)]
     pub(super) fn entry_for(&mut self, object: Value, name: Name) -> Entry {
         let shape = object.cast::<Instance>().map_or_else(|| self.class_of(object).root_shape, Gc::shape);
         self.cached(shape, name)
@@ -53,11 +53,12 @@ impl Vm {
     }
 
     fn search_attribute(&mut self, object: Value, name: Name) -> PyResult<Option<Value>> {
-        let found = if self.entry_for(object, name).intercepts_get {
+        let entry = self.entry_for(object, name);
+        let found = if entry.intercepts_get {
             let key = self.name_string(name);
             self.call_special(object, Name::GETATTRIBUTE, &[key])
         } else {
-            self.standard_attribute(object, name)
+            self.attribute_given(object, name, entry.class_attribute())
         };
         if matches!(found, Ok(Some(_)))
             || self.lookup(self.class_of(object), Name::GETATTR).is_none()
@@ -71,12 +72,19 @@ impl Vm {
 
     /// What the builtin `__getattribute__` finds.
     pub(super) fn standard_attribute(&mut self, object: Value, name: Name) -> PyResult<Option<Value>> {
+        let inherited = self.entry_for(object, name).class_attribute();
+        self.attribute_given(object, name, inherited)
+    }
+
+    /// The same, given what the object's class has under the name.
+    #[inline]
+    fn attribute_given(&mut self, object: Value, name: Name, inherited: Option<Value>) -> PyResult<Option<Value>> {
         if let Some(proxy) = object.cast::<Super>()
             && let Some(found) = self.super_attribute(proxy, name)?
         {
             return Ok(Some(found));
         }
-        let (class, inherited) = (self.class_of(object), self.entry_for(object, name).class_attribute());
+        let class = self.class_of(object);
         if let Some(descriptor) = inherited
             && self.is_data_descriptor(descriptor)
             && (descriptor.kind() != Some(Kind::Instance)
@@ -210,11 +218,14 @@ impl Vm {
             let key = self.name_string(name);
             return self.call_special(object, Name::SETATTR, &[key, value]).map(drop);
         }
-        if let (Some(field), None, Some(instance)) = (entry.field, entry.class_attribute(), object.cast::<Instance>()) {
-            instance.set_field(self, field, value);
-            return Ok(());
+        match (entry.field, entry.class_attribute(), object.cast::<Instance>()) {
+            (Some(field), None, Some(instance)) => instance.set_field(self, field, value),
+            (None, None, Some(instance)) if self.class_of(object).has_dict => {
+                _ = self.change_instance_attribute(instance, name, Some(value))?
+            }
+            _ => self.change_attribute(object, name, Some(value))?,
         }
-        self.change_attribute(object, name, Some(value))
+        Ok(())
     }
 
     pub fn delete_attribute(&mut self, object: Value, name: Name) -> PyResult<()> {
@@ -292,6 +303,11 @@ impl Vm {
 
     /// Refuses an attribute that CPython's object has and ours lacks.
     fn refuse_if_missing(&mut self, object: Value, name: Name) -> PyResult<()> {
+        let key = (self.class_of(object), name);
+        let is_ordinary = !matches!(object.kind(), Some(Kind::Class | Kind::Module));
+        if is_ordinary && self.runtime.cache.absent.contains(&key) {
+            return Ok(());
+        }
         let attribute = self.name_text(name);
         let lacks = |owner: Name| {
             let owner = self.name_text(owner);
@@ -302,7 +318,10 @@ impl Vm {
         let module = object.cast::<Module>().filter(|&module| self.is_library(module)).map(|module| module.name);
         match module.into_iter().chain(classes.map(|class| class.name)).find_map(lacks) {
             Some(owner) => Err(self.unsupported(&format!("{owner}.{attribute}"))),
-            None => Ok(()),
+            None => {
+                self.runtime.cache.absent.extend(is_ordinary.then_some(key));
+                Ok(())
+            }
         }
     }
 
@@ -311,17 +330,19 @@ impl Vm {
         if let Err(raised) = self.refuse_if_missing(object, name) {
             return raised;
         }
-        let owner = match (object.cast::<Class>(), object.cast::<Module>()) {
-            (Some(class), _) => format!("type object '{}'", self.name_text(class.name)),
-            (_, Some(module)) => format!("module '{}'", self.name_text(module.name)),
-            _ => format!("'{}' object", self.class_name(object)),
+        let (before, owner, after) = match (object.cast::<Class>(), object.cast::<Module>()) {
+            (Some(class), _) => ("type object '", class.name, "'"),
+            (_, Some(module)) => ("module '", module.name, "'"),
+            _ => ("'", self.class_of(object).name, "' object"),
         };
-        self.error(Exception::AttributeError, &format!("{owner} has no attribute '{}'", self.name_text(name)))
+        let message =
+            [before, self.names.text(owner), after, " has no attribute '", self.names.text(name), "'"].concat();
+        self.error(Exception::AttributeError, &message)
     }
 
     /// The name in a call such as `getattr`.
     pub(super) fn attribute_name(&mut self, name: Value) -> PyResult<Name> {
-        match self.payload(name).as_str().map(|text| self.names.intern(text)) {
+        match self.name_of(name) {
             Some(name) if super::fields::is_hidden(name) => Err(self.unsupported("an attribute of that name")),
             Some(name) => Ok(name),
             None => raise!(self, TypeError, "attribute name must be string, not '{}'", self.class_name(name)),

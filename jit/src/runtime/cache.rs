@@ -11,7 +11,10 @@ use crate::object::{Class, Field, ShapeId, Variable};
 use crate::value::Value;
 use crate::vm::Vm;
 
-const ENTRIES: usize = 4096;
+/// The table starts small, so that a short program pays little, and grows as entries push each other out.
+const FIRST_ENTRIES: usize = 512;
+const MOST_ENTRIES: usize = 32 << 10;
+const GUESSES: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -43,26 +46,45 @@ impl Entry {
 
 pub(super) struct Cache {
     entries: Box<[Entry]>,
+    evictions: usize,
     /// The names that may be in some entry.
     names: FxHashSet<Name>,
+    /// Attributes that a class's builtin ancestors lack in CPython too.
+    pub absent: FxHashSet<(Gc<Class>, Name)>,
+    /// By a string's address, a guess at the name that it is the constant for.
+    guesses: [Name; GUESSES],
 }
 
 impl Default for Cache {
     fn default() -> Self {
-        Self { entries: vec![Entry::VACANT; ENTRIES].into(), names: FxHashSet::default() }
+        Self {
+            entries: vec![Entry::VACANT; FIRST_ENTRIES].into(),
+            evictions: 0,
+            names: FxHashSet::default(),
+            absent: FxHashSet::default(),
+            guesses: [Name(0); GUESSES],
+        }
+    }
+}
+
+impl Cache {
+    #[inline(always)]
+    fn index(&self, shape: ShapeId, name: Name) -> usize {
+        shape.0.wrapping_mul(0x9e37).wrapping_add(name.0) as usize & (self.entries.len() - 1)
     }
 }
 
 impl Vm {
-    #[inline]
+    #[inline(always)]
     pub(super) fn cached(&mut self, shape: ShapeId, name: Name) -> Entry {
-        let index = shape.0.wrapping_mul(0x9e37).wrapping_add(name.0) as usize % ENTRIES;
-        let entry = self.runtime.cache.entries[index];
-        if entry.shape == shape && entry.name == name { entry } else { self.fill_cache(index, shape, name) }
+        let index = self.runtime.cache.index(shape, name);
+        let entry = &self.runtime.cache.entries[index];
+        let index = if entry.shape == shape && entry.name == name { index } else { self.fill_cache(shape, name) };
+        self.runtime.cache.entries[index]
     }
 
     #[cold]
-    fn fill_cache(&mut self, index: usize, shape: ShapeId, name: Name) -> Entry {
+    fn fill_cache(&mut self, shape: ShapeId, name: Name) -> usize {
         let class = self.shapes[shape].class.unwrap_or(self.classes.object);
         let entry = Entry {
             shape,
@@ -72,9 +94,26 @@ impl Vm {
             intercepts_get: class.overrides(Name::GETATTRIBUTE),
             intercepts_set: class.overrides(Name::SETATTR),
         };
-        self.runtime.cache.entries[index] = entry;
-        self.runtime.cache.names.insert(name);
-        entry
+        let cache = &mut self.runtime.cache;
+        if cache.evictions > cache.entries.len() && cache.entries.len() < MOST_ENTRIES {
+            (cache.entries, cache.evictions) = (vec![Entry::VACANT; cache.entries.len() * 4].into(), 0);
+        }
+        let index = cache.index(shape, name);
+        cache.evictions += usize::from(cache.entries[index].shape != Entry::VACANT.shape);
+        cache.entries[index] = entry;
+        cache.names.insert(name);
+        index
+    }
+
+    /// The name that a `str` spells. A string constant needs no hashing.
+    #[inline]
+    pub(super) fn name_of(&mut self, string: Value) -> Option<Name> {
+        let index = (string.bits() >> 4) as usize % GUESSES;
+        let guess = self.runtime.cache.guesses[index];
+        if self.runtime.strings.get(guess.0 as usize) != Some(&string) {
+            self.runtime.cache.guesses[index] = self.names.intern(self.payload(string).as_str()?);
+        }
+        Some(self.runtime.cache.guesses[index])
     }
 
     /// The attribute of a class or its bases, unbound.

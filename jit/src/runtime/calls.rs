@@ -1,10 +1,12 @@
 //! Calling functions, methods, classes and any other callable.
 
+use smallvec::SmallVec;
+
 use super::attributes::is_method;
-use super::raise;
+use super::{Exception, raise};
 use crate::heap::Gc;
 use crate::name::Name;
-use crate::object::{Args, BoundMethod, Builtin, Class, Dict, Function, Instance, Kind, Tuple};
+use crate::object::{Args, BoundMethod, Builtin, Class, Dict, Function, Instance, Kind, Storage, Tuple};
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
@@ -23,15 +25,12 @@ impl Vm {
     /// A `Call` instruction: the callee, then the arguments.
     #[inline]
     pub fn call_values(&mut self, values: &[Value], keywords: &[Name]) -> PyResult {
-        if let Some(function) = values[0].cast::<Function>()
-            && let signature = &function.code.get().signature
-            && keywords.is_empty()
-            && usize::from(signature.positional) == values.len() - 1
-            && signature.slots() == values.len() - 1
-        {
-            return self.run_function(function, values);
+        match values[0].cast::<Function>() {
+            Some(function) if keywords.is_empty() && function.code.signature.takes_exactly(values.len() - 1) => {
+                self.run_function(function, values)
+            }
+            _ => self.call(values[0], Args::with_keywords(&values[1..], keywords)),
         }
-        self.call(values[0], Args::with_keywords(&values[1..], keywords))
     }
 
     pub fn call(&mut self, callee: Value, args: Args<'_>) -> PyResult {
@@ -65,11 +64,16 @@ impl Vm {
         self.call(callee, Args { positional, ..args })
     }
 
+    #[inline(always)]
     fn call_function(&mut self, function: Gc<Function>, first: &[Value], args: Args<'_>) -> PyResult {
         let mut stack = [Value::UNDEFINED; GATHERED_ON_STACK];
         let slots = self.gather(&mut stack, function.code.signature.slots() + 1);
         slots[0] = function.into();
-        self.bind_arguments(function, first, args, &mut slots[1..])?;
+        if args.keyword_names.is_empty() && function.code.signature.takes_exactly(first.len() + args.positional.len()) {
+            slots[1..].iter_mut().zip(first.iter().chain(args.positional)).for_each(|(slot, &value)| *slot = value);
+        } else {
+            self.bind_arguments(function, first, args, &mut slots[1..])?;
+        }
         self.run_function(function, slots)
     }
 
@@ -122,14 +126,16 @@ impl Vm {
                 return raise!(self, TypeError, "{callee} argument after * must be an iterable, not {class}");
             }
         };
-        let Some(keywords) = keywords else { return self.call(callee, Args::new(positional)) };
-        let (mut names, mut stack) = (Vec::new(), [Value::UNDEFINED; GATHERED_ON_STACK]);
+        let Some(keywords) = keywords.filter(|keywords| keywords.count() > 0) else {
+            return self.call(callee, Args::new(positional));
+        };
+        let (mut names, mut stack) = (SmallVec::<[Name; 8]>::new(), [Value::UNDEFINED; GATHERED_ON_STACK]);
         let values = self.gather(&mut stack, keywords.count());
         for ((key, value), place) in keywords.items().zip(&mut *values) {
-            let Some(text) = self.payload(key).as_str() else {
+            let Some(name) = self.name_of(key) else {
                 return raise!(self, TypeError, "keywords must be strings");
             };
-            names.push(self.names.intern(text));
+            names.push(name);
             *place = value;
         }
         self.call(callee, Args { positional, keyword_names: &names, keyword_values: values })
@@ -150,6 +156,9 @@ impl Vm {
             return constructor(self, args);
         }
         let new = self.lookup(class, Name::NEW);
+        if args.keyword_names.is_empty() && self.is_plain_exception(class, new) {
+            return Ok(self.new_exception(class, args.positional));
+        }
         let is_standard = new == self.lookup(self.classes.object, Name::NEW);
         let object = if is_standard && class.instantiable_inline() {
             Instance::new(self, class.root_shape).into()
@@ -170,6 +179,15 @@ impl Vm {
         }
         let result = self.call_attribute(init, object, args)?;
         self.check_init_result(result).map(|()| object)
+    }
+
+    /// Whether calling the class makes an exception of it with the arguments, and does nothing else.
+    fn is_plain_exception(&mut self, class: Gc<Class>, new: Option<Value>) -> bool {
+        let base = self.classes.exception(Exception::BaseException);
+        class.storage == Storage::Exception
+            && class != self.classes.exception(Exception::OSError)
+            && new == self.lookup(base, Name::NEW)
+            && self.lookup(class, Name::INIT) == self.lookup(base, Name::INIT)
     }
 
     pub fn check_init_result(&mut self, result: Value) -> PyResult<()> {

@@ -63,7 +63,10 @@ impl Vm {
             Op::DeleteItem => self.delete_item(input(0), input(1))?,
             Op::GetIterator => return self.iterate(input(0)),
             Op::Call { ref keywords } => return self.call_values(inputs, keywords),
-            Op::CallSpread => return self.call_spread(input(0), input(1), inputs.get(2).copied().map(known)),
+            Op::CallSpread => {
+                let keywords = inputs.get(2).map(|&mapping| self.keyword_dict(mapping)).transpose()?;
+                return self.call_spread(input(0), input(1), keywords);
+            }
             Op::MakeFunction(code) => return Ok(self.make_function(code, inputs)),
             Op::BuildClass => return self.build_class(input(0), input(1), known(input(2)), known(input(3))),
 
@@ -163,20 +166,26 @@ impl Vm {
     }
 
     fn extend_display(&mut self, list: Gc<List>, iterable: Value) -> PyResult<()> {
-        let items = match iterable.cast::<Tuple>() {
-            Some(tuple) => tuple.tail(),
-            None if self.is_iterable(iterable) => self.collect(iterable)?.items(),
-            None => {
-                return raise!(self, TypeError, "Value after * must be an iterable, not {}", self.class_name(iterable));
-            }
-        };
+        if !self.is_iterable(iterable) {
+            return raise!(self, TypeError, "Value after * must be an iterable, not {}", self.class_name(iterable));
+        }
+        let items = self.items_of(iterable)?;
         list.extend(self, items);
         Ok(())
     }
 
+    fn keyword_dict(&mut self, mapping: Value) -> PyResult<Gc<Dict>> {
+        mapping.cast().map_or_else(
+            || {
+                let dict = Dict::new(&mut self.heap);
+                self.merge_mapping(dict, mapping, true).map(|()| dict)
+            },
+            Ok,
+        )
+    }
+
     fn merge_mapping(&mut self, dict: Gc<Dict>, mapping: Value, as_keywords: bool) -> PyResult<()> {
-        let keys = self.names.intern("keys");
-        if mapping.kind() != Some(Kind::Dict) && self.find_attribute(mapping, keys)?.is_none() {
+        if mapping.kind() != Some(Kind::Dict) && self.find_attribute(mapping, Name::KEYS)?.is_none() {
             return raise!(self, TypeError, "'{}' object is not a mapping", self.class_name(mapping));
         }
         if !as_keywords || dict.count() == 0 {

@@ -165,8 +165,7 @@ impl Vm {
 
     fn send_to_iterator(&mut self, iterator: Value, sent: Value) -> PyResult<Step> {
         let result = if !sent.is_none() {
-            let send = self.names.intern("send");
-            self.call_method(iterator, send, &[sent])
+            self.call_method(iterator, Name::SEND, &[sent])
         } else if iterator.kind() == Some(Kind::Instance) {
             self.call_method(iterator, Name::NEXT, &[])
         } else {
@@ -183,8 +182,8 @@ impl Vm {
     /// Reads the result of an iterator's method.
     fn step_of(&mut self, result: PyResult) -> PyResult<Step> {
         result.map(Step::Yielded).or_else(|raised| {
-            let (stop, value) = (self.catch(Exception::StopIteration).ok_or(raised)?, self.names.intern("value"));
-            self.get_attribute(stop, value).map(Step::Returned)
+            let stop = self.catch(Exception::StopIteration).ok_or(raised)?;
+            self.get_attribute(stop, Name::VALUE).map(Step::Returned)
         })
     }
 
@@ -222,8 +221,7 @@ impl Vm {
     fn offer(&mut self, delegate: Value, exception: Value) -> PyResult<Option<Step>> {
         let class = exception.cast().unwrap_or(self.class_of(exception));
         let is_closing = class.is_subclass(self.classes.exception(Exception::GeneratorExit));
-        let name = self.names.intern(if is_closing { "close" } else { "throw" });
-        match self.find_attribute(delegate, name)? {
+        match self.find_attribute(delegate, if is_closing { Name::CLOSE } else { Name::THROW })? {
             Some(close) if is_closing => self.call(close, Args::new(&[])).map(|_| None),
             Some(throw) => {
                 let result = self.call(throw, Args::new(&[exception]));

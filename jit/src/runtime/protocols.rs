@@ -222,7 +222,7 @@ impl Vm {
 
     pub(super) fn unpack_starred(&mut self, iterable: Value, before: usize, after: usize) -> PyResult {
         self.check_unpackable(iterable)?;
-        let items = self.collect(iterable)?.items();
+        let items = self.items_of(iterable)?;
         let Some(end) = items.len().checked_sub(after).filter(|&end| end >= before) else {
             let (least, got) = (before + after, items.len());
             return raise!(self, ValueError, "not enough values to unpack (expected at least {least}, got {got})");

@@ -43,8 +43,8 @@ pub fn binary(vm: &mut Vm, op: BinaryOp, left: Int, right: Int) -> PyResult<Opti
 }
 
 /// The result if it is an int, fits in 64 bits and involves no error.
-#[inline]
-fn small_binary(op: BinaryOp, left: i64, right: i64) -> Option<i64> {
+#[inline(always)]
+pub fn small_binary(op: BinaryOp, left: i64, right: i64) -> Option<i64> {
     match op {
         BinaryOp::Add => Some(left + right),
         BinaryOp::Subtract => Some(left - right),
