@@ -1,7 +1,7 @@
 //! The meaning of every operation that neither transfers control nor touches the frame.
 
 use super::raise;
-use crate::builtins::Total;
+use crate::builtins::{self, Total};
 use crate::bytecode::{Code, Conversion, Op};
 use crate::frontend::FREE_VARIABLE;
 use crate::heap::{Gc, Object};
