@@ -6,6 +6,8 @@
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut, Range};
 
+use rustc_hash::FxHashMap;
+
 use super::entry::EntryId;
 use super::lir::Cond;
 use super::memory::Address;
@@ -213,6 +215,8 @@ pub struct Blocks {
     pub sites: Vec<Site>,
     /// The live sites that have a context, by rising address.
     pub returns: Vec<SiteId>,
+    /// The code that goes on when the call at a site raises.
+    pub landings: FxHashMap<SiteId, BlockId>,
     /// Blocks from this one on have not been laid out yet, and are being counted.
     pub first_counted: u32,
 }
@@ -247,7 +251,7 @@ impl Blocks {
 
     /// The bytes in use. Spare capacity at the end of so few, large arrays is never touched.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.blocks[..]) + size_of_val(&self.sites[..]) + size_of_val(&self.returns[..])
+        size_of_val(&self.blocks[..]) + size_of_val(&self.sites[..]) + size_of_val(&self.returns[..]) + self.landings.capacity() * 9
     }
 }
 

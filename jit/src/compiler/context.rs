@@ -124,11 +124,13 @@ pub struct Frame {
     pub kept: Option<Id>,
     /// The code has forked on types since the last merge, and should try to join again soon.
     pub diverged: bool,
+    /// The code has branched in this frame, so several paths may return from it.
+    pub forked: bool,
 }
 
 impl Frame {
     pub fn new(code: Gc<Code>, pc: Pc, slots: Slots) -> Self {
-        Self { code, pc, slots, then: Then::Store, kept: None, diverged: false }
+        Self { code, pc, slots, then: Then::Store, kept: None, diverged: false, forked: false }
     }
 
     pub fn instruction(&self) -> &'static Instruction {

@@ -27,8 +27,9 @@ fn key(assumption: Assumption) -> Key {
 #[derive(Default)]
 pub struct Dependents {
     recent: BTreeSet<(Key, u32)>,
-    /// Sorted.
-    settled: Vec<(Key, u32)>,
+    /// The settled pairs: the keys in order, each with the end of its run of `units`.
+    keys: Vec<(Key, u32)>,
+    units: Vec<UnitId>,
     /// The pairs added last, by hash: most are added again and again.
     just_added: Vec<Option<(Key, u32)>>,
 }
@@ -37,7 +38,7 @@ impl Dependents {
     const JUST_ADDED: usize = 61;
 
     pub fn is_empty(&self) -> bool {
-        self.recent.is_empty() && self.settled.is_empty()
+        self.recent.is_empty() && self.keys.is_empty()
     }
 
     pub fn add(&mut self, assumption: Assumption, unit: UnitId) {
@@ -51,23 +52,33 @@ impl Dependents {
     /// The units that have relied on the assumption, dead ones too.
     pub fn of(&self, assumption: Assumption) -> Vec<UnitId> {
         let key = key(assumption);
-        let settled = &self.settled[self.settled.partition_point(|&(other, _)| other < key)..];
-        let settled = settled.iter().take_while(|&&(other, _)| other == key);
-        settled.chain(self.recent.range((key, 0)..=(key, u32::MAX))).map(|&(_, unit)| UnitId(unit)).collect()
+        let settled = self.keys.binary_search_by_key(&key, |&(key, _)| key).map_or(&[][..], |index| self.run(index));
+        settled.iter().copied().chain(self.recent.range((key, 0)..=(key, u32::MAX)).map(|&(_, unit)| UnitId(unit))).collect()
+    }
+
+    fn run(&self, index: usize) -> &[UnitId] {
+        let start = index.checked_sub(1).map_or(0, |before| self.keys[before].1);
+        &self.units[start as usize..self.keys[index].1 as usize]
     }
 
     /// Packs the pairs of live units.
     pub fn settle(&mut self, is_alive: impl Fn(UnitId) -> bool) {
-        self.settled.extend(std::mem::take(&mut self.recent));
-        self.settled.retain(|&(_, unit)| is_alive(UnitId(unit)));
-        self.settled.sort();
-        self.settled.dedup();
-        self.settled.shrink_to_fit();
-        self.just_added = Vec::new();
+        let settled = self.keys.iter().enumerate().flat_map(|(index, &(key, _))| self.run(index).iter().map(move |unit| (key, unit.0)));
+        let mut pairs: Vec<_> = settled.chain(self.recent.iter().copied()).filter(|&(_, unit)| is_alive(UnitId(unit))).collect();
+        pairs.sort();
+        pairs.dedup();
+        *self = Self { units: pairs.iter().map(|&(_, unit)| UnitId(unit)).collect(), ..Self::default() };
+        let mut end = 0;
+        for run in pairs.chunk_by(|a, b| a.0 == b.0) {
+            end += run.len() as u32;
+            self.keys.push((run[0].0, end));
+        }
+        self.keys.shrink_to_fit();
     }
 
     /// A B-tree's nodes are taken to be half full, which is the worst case.
     pub fn bytes(&self) -> usize {
-        (self.settled.capacity() + self.recent.len() * 2) * size_of::<(Key, u32)>() + size_of_val(&self.just_added[..])
+        let packed = size_of_val(&self.keys[..]) + size_of_val(&self.units[..]);
+        packed + self.recent.len() * 2 * size_of::<(Key, u32)>() + size_of_val(&self.just_added[..])
     }
 }

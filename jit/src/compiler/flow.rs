@@ -34,7 +34,6 @@ pub struct Flow {
     assigned: Box<[u64]>,
     merges: FxHashMap<Pc, Merge>,
     pub has_loop: bool,
-    pub has_branch: bool,
 }
 
 fn slots_read(instruction: &Instruction) -> impl Iterator<Item = usize> {
@@ -58,10 +57,6 @@ impl Flow {
             live: find_live(&code.instructions, words),
             assigned: assigned_in(&code.instructions, words),
             has_loop: merges.values().any(|merge| merge.loop_reads.is_some()),
-            has_branch: code
-                .instructions
-                .iter()
-                .any(|instruction| matches!(instruction.op, Op::Branch { .. } | Op::ForNext { .. })),
             merges,
         }
     }

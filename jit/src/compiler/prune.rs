@@ -24,6 +24,8 @@ impl Compiler {
         let site = |id: SiteId| SiteId(site_numbers[id.0 as usize]);
 
         let blocks = &mut self.blocks;
+        let is_live = |from: &SiteId| is_alive[blocks.sites[from.0 as usize].block.0 as usize];
+        blocks.landings = blocks.landings.iter().filter(|(from, _)| is_live(from)).map(|(&from, &to)| (site(from), block(to))).collect();
         blocks.returns.retain(|id| is_alive[blocks.sites[id.0 as usize].block.0 as usize]);
         blocks.returns.iter_mut().for_each(|id| *id = site(*id));
         blocks.sites.retain(|site| is_alive[site.block.0 as usize]);
@@ -47,7 +49,6 @@ impl Compiler {
         self.entries.iter_mut().for_each(|entry| entry.block = entry.block.map(block));
         for unit in &mut self.units {
             unit.versions.iter_mut().for_each(|version| version.block = block(version.block));
-            unit.landings = unit.landings.iter().map(|(&from, &to)| (site(from), block(to))).collect();
         }
         block(held)
     }

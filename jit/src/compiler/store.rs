@@ -5,8 +5,7 @@
 //! datum or two, and the same context twice running is stored once.
 
 use std::num::NonZeroU32;
-
-use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 use super::codec::{self, put, take};
 use super::context::{Context, Phase};
@@ -65,7 +64,6 @@ pub struct ContextStore {
     packed_len: usize,
     /// The objects that contexts and code refer to.
     pub objects: Vec<Value>,
-    object_numbers: FxHashMap<Value, u32>,
 }
 
 /// The context that the next one will be stored against.
@@ -87,10 +85,17 @@ impl Recent {
 impl ContextStore {
     /// Keeps an object alive for as long as the code, and gives its number.
     pub fn keep(&mut self, object: Value) -> u32 {
-        *self.object_numbers.entry(object).or_insert_with(|| {
-            self.objects.push(object);
-            self.objects.len() as u32 - 1
-        })
+        // A duplicate is harmless, so look only as far as is cheap.
+        let first = self.objects.len().saturating_sub(256);
+        let known = self.objects[first..].iter().position(|&other| other == object);
+        known.map_or_else(
+            || {
+                make_room(&mut self.objects, 1);
+                self.objects.push(object);
+                self.objects.len() - 1
+            },
+            |index| first + index,
+        ) as u32
     }
 
     /// Saves the context as it would be at a position. Slots that are dead on arriving there are left out.
@@ -111,6 +116,7 @@ impl ContextStore {
         let start = new.iter().zip(old).take_while(|(new, old)| new == old).count();
         let end = new[start..].iter().rev().zip(old[start..].iter().rev()).take_while(|(new, old)| new == old).count();
         let parent = recent.id.filter(|_| start + end > 3 && recent.chain < LONGEST_CHAIN);
+        make_room(&mut self.bytes, new.len() + 24);
         put(&mut self.bytes, position.bits());
         put(&mut self.bytes, parent.map_or(0, |(parent, _)| id.offset() - parent.offset()) as u64);
         let mut middle = &new[..];
@@ -162,14 +168,23 @@ impl ContextStore {
             return Repacked(wanted.into_iter().map(|id| (id, id)).collect());
         }
         let mut packed = Self { objects: std::mem::take(&mut self.objects), ..Self::default() };
-        let (mut recent, mut known, mut current) = (Recent::default(), None, Vec::new());
-        let copy = |id| {
+        // Sorted by their bytes, contexts share the most with their neighbours, and equal ones meet.
+        let (mut all, mut current, mut known) = (Vec::new(), Vec::new(), None);
+        let unpack = |id| {
             let (position, _) = self.rebuild(id, known.replace(id), &mut current);
+            all.extend_from_slice(&current);
+            (id, position, all.len() - current.len()..all.len())
+        };
+        let mut unpacked: Vec<_> = wanted.into_iter().map(unpack).collect();
+        unpacked.sort_unstable_by_key(|(_, position, range)| (&all[range.clone()], position.bits()));
+        let mut recent = Recent::default();
+        let pack = |(id, position, range): (_, _, Range<usize>)| {
             let mut serialised = std::mem::take(&mut recent.spare);
-            serialised.clone_from(&current);
+            all[range].clone_into(&mut serialised);
             (id, packed.append(serialised, position, &mut recent))
         };
-        let numbers = wanted.into_iter().map(copy).collect();
+        let mut numbers: Vec<_> = unpacked.into_iter().map(pack).collect();
+        numbers.sort_unstable();
         packed.bytes.shrink_to_fit();
         packed.objects.shrink_to_fit();
         *self = Self { packed_len: packed.bytes.len(), ..packed };
@@ -177,6 +192,13 @@ impl ContextStore {
     }
 
     pub fn bytes(&self) -> usize {
-        self.bytes.capacity() + self.objects.capacity() * 8 + self.object_numbers.capacity() * 17
+        self.bytes.capacity() + self.objects.capacity() * 8
+    }
+}
+
+/// Grows a vector by a quarter, not by doubling: each unit has several, and most are soon complete.
+pub fn make_room<T>(items: &mut Vec<T>, additional: usize) {
+    if items.capacity() - items.len() < additional {
+        items.reserve_exact(additional.max(items.len() / 4).max(4));
     }
 }

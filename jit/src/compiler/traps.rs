@@ -109,13 +109,13 @@ extern "C" fn unwind(vm: &mut Vm, registers: &mut Registers) -> usize {
         return go_on(vm, registers, Context { phase: Phase::Raising, ..context });
     };
     let unit = compiler.blocks[compiler.blocks.site(site).block].unit();
-    let landing = compiler.unit(unit).landings.get(&site).copied().unwrap_or_else(|| {
+    let landing = compiler.blocks.landings.get(&site).copied().unwrap_or_else(|| {
         let id = vm.compiler.blocks.site(site).context.expect("a call that can raise has a context");
         let (context, recent) = vm.compiler.unit(unit).contexts.load(id);
         let mut context = Context { phase: Phase::Raising, ..context };
         registers.sample(&mut context, frame.caller());
         let landing = translate(vm, context, Origin::Call(recent));
-        vm.compiler.unit_mut(unit).landings.insert(site, landing);
+        vm.compiler.blocks.landings.insert(site, landing);
         landing
     });
     vm.compiler.memory.absolute(vm.compiler.way_into(landing))

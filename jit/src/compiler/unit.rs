@@ -3,13 +3,13 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::{Hash, Hasher};
 
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHasher;
 
-use super::blocks::{BlockId, SiteId};
+use super::blocks::BlockId;
 use super::context::Context;
 use super::entry::EntryId;
 use super::flow::Flow;
-use super::store::{ContextId, ContextStore};
+use super::store::{ContextId, ContextStore, make_room};
 use crate::bytecode::Code;
 use crate::heap::Gc;
 use crate::lattice::Type;
@@ -45,16 +45,14 @@ pub struct Unit {
     pub contexts: ContextStore,
     /// By place, and then in the order made.
     pub versions: Vec<Version>,
-    /// The code that goes on when the call at a site raises.
-    pub landings: FxHashMap<SiteId, BlockId>,
     /// The number of bytecode instructions inlined so far.
     pub inlined: u32,
 }
 
 impl Unit {
     pub fn new(code: Gc<Code>) -> Self {
-        let (contexts, versions, landings) = Default::default();
-        Self { code, alive: true, contexts, versions, landings, inlined: 0 }
+        let (contexts, versions) = Default::default();
+        Self { code, alive: true, contexts, versions, inlined: 0 }
     }
 
     pub fn versions_at(&self, place: Place) -> impl Iterator<Item = &Version> {
@@ -63,11 +61,12 @@ impl Unit {
     }
 
     pub fn add_version(&mut self, version: Version) {
+        make_room(&mut self.versions, 1);
         self.versions.insert(self.versions.partition_point(|other| other.place <= version.place), version);
     }
 
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.contexts.bytes() + self.versions.capacity() * size_of::<Version>() + self.landings.capacity() * 9
+        size_of::<Self>() + self.contexts.bytes() + self.versions.capacity() * size_of::<Version>()
     }
 }
 

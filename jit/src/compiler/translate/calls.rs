@@ -227,7 +227,7 @@ impl Translator<'_> {
             live.contains(slot).then(|| passed.get(slot).copied().unwrap_or_else(|| self.constant(Value::UNDEFINED)))
         };
         let slots = (0..code.slot_count.into()).map(slot).collect();
-        self.cx.frames.push(Frame::new(code, 0, slots));
+        self.cx.frames.push(Frame { forked: code.flow().has_loop, ..Frame::new(code, 0, slots) });
         self.go_to(0)
     }
 

@@ -166,6 +166,7 @@ impl Translator<'_> {
         let Op::Branch { when, target } = self.instruction().op else { unreachable!("only a branch branches") };
         let next = self.cx.top().pc + 1;
         self.cx.top_mut().then = Then::Store;
+        self.cx.top_mut().forked |= !matches!(test, Test::Known(_)) && self.cx.frames.len() > 1;
         match test.negated_if(!when) {
             Test::Known(jumps) => self.go_to(if jumps { target } else { next }),
             // The waiting run is about to go this way, so it would be compiled next in any case.
@@ -197,7 +198,7 @@ impl Translator<'_> {
     pub(super) fn return_value(&mut self, value: Id) -> Step<Id> {
         let code = self.cx.top().code;
         if self.cx.frames.len() > 1 {
-            let diverged = self.cx.frames.pop().is_some_and(|callee| callee.diverged || code.flow().has_branch);
+            let diverged = self.cx.frames.pop().is_some_and(|callee| callee.diverged || callee.forked);
             self.cx.top_mut().diverged |= diverged;
             (self.cx.phase, self.cx.attempt, self.cx.result) = (Phase::Returned, 0, Some(value));
             return Err(Stop::Moved);
