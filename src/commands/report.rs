@@ -105,7 +105,11 @@ impl Args {
             || pages::report(&findings, options, Medium::Terminal),
             |out| json::report(&findings, out),
             |out| html::report(&findings, options, out),
-        )
+        )?;
+        // The process is about to end, and freeing a large recording piece by piece is a tenth of the work.
+        std::mem::forget(findings);
+        std::mem::forget(recording);
+        Ok(())
     }
 
     fn export(&self, format: Export, inputs: &[&Path]) -> Result<()> {

@@ -8,6 +8,7 @@ mod findings;
 mod outside_programs;
 mod perf;
 mod python;
+mod readme;
 mod record;
 mod reports;
 mod runtimes;

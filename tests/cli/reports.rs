@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use jitscope_analysis::counters::{Core, CoreReadings, GroupReading, Signal};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -109,4 +110,41 @@ fn the_page_works_offline_in_a_browser() {
     for colour in ["page", "chartText"] {
         assert_ne!(seen["light"][colour], seen["dark"][colour]);
     }
+}
+
+#[test]
+fn counters_give_the_verdict_and_stand_beside_the_model() {
+    use Signal::{BackendSlots, Cycles, EmptyCycles, FrontendSlots, Instructions, RetiringSlots};
+    let counts = vec![
+        (Cycles, 1000),
+        (Instructions, 500),
+        (FrontendSlots, 3200),
+        (EmptyCycles, 300),
+        (BackendSlots, 2000),
+        (RetiringSlots, 2400),
+    ];
+    let groups = vec![GroupReading { enabled: 1, running: 1, counts }];
+    let mut recording = Recipe::default().record();
+    recording.counters.cores.push(CoreReadings {
+        core: Core::Zen5,
+        smt: false,
+        hybrid: false,
+        groups,
+        refused: Vec::new(),
+    });
+    let folder = tempfile::tempdir().unwrap();
+    recording.save(&folder.path().join("jitscope.data")).unwrap();
+
+    let screen = stdout_of(jitscope().current_dir(&folder).args(["report", "--html", "page.html"]));
+    let said = [
+        "measured by hardware counters",
+        "Frontend-bound: 40% of pipeline slots",
+        "fetch latency 30%",
+        "\n  simulated  ",
+    ];
+    assert!(said.iter().all(|part| screen.contains(part)), "{screen}");
+    assert!(std::fs::read_to_string(folder.path().join("page.html")).unwrap().contains("backend 25.0%"));
+    let report = json_of(jitscope().current_dir(&folder).args(["report", "--json", "--no-remedies"]));
+    assert_eq!([&report["frontend"]["source"], &report["simulated"]["source"]], ["measured", "simulated"]);
+    assert!(report["frontend"]["bound"] == 0.4 && report["frontend"]["l1i_misses"].is_null());
 }
