@@ -14,6 +14,7 @@ import random
 import sys
 
 PRELUDE = """\
+import array, math
 log = []
 def note(value):
     log.append(value % 1000003 if type(value) is int and not -1 << 200 < value < 1 << 200 else value)
@@ -22,6 +23,36 @@ def tame(value):
     return value % 4611686018427387905 if type(value) is int and not -1 << 70 < value < 1 << 70 else value
 class Failure(Exception):
     pass
+class Box:
+    def __init__(self, *items, scale=1):
+        self.items, self.scale = list(items), scale
+    def __len__(self):
+        return len(self.items)
+    def __getitem__(self, index):
+        return self.items[index]
+    def __setitem__(self, index, value):
+        self.items[index] = value
+    def __call__(self, value):
+        return value + self.scale
+    def __getattr__(self, name):
+        return len(name)
+    @classmethod
+    def of(cls, value):
+        return cls(value, 1, 2)
+    @staticmethod
+    def pair(value):
+        return value, 1
+class Row(list):
+    pass
+def adder(total):
+    def add(value):
+        nonlocal total
+        total = total + value
+        return total
+    return add
+def echo(value):
+    while True:
+        value = yield value
 class Guard:
     def __init__(self, swallows):
         self.swallows = swallows
@@ -83,7 +114,7 @@ class Program:
 
     def target(self) -> str:
         """A place that outlives the call."""
-        return self.pick([f"o.{self.pick(FIELDS)}", f"o.{self.pick(FIELDS)}", "G$", f"L$[{self.index()}]", "D$[t & 3]"])
+        return self.pick([f"o.{self.pick(FIELDS)}", f"o.{self.pick(FIELDS)}", "G$", f"{self.pick('LLM')}$[{self.index()}]", "D$[t & 3]"])
 
     def index(self) -> str:
         return self.pick(["0", "1", "-1", "t % 3", "t & 1", "-2", "t % 3", self.pick(["t % 5", "2", "True"])])
@@ -130,6 +161,8 @@ class Program:
         if self.chance(0.2) and self.affords(10):
             consumer = self.pick(["sum", "sum", "min", "max", "any", "all"])
             return f"{consumer}(e {self.pick('+-')} {self.variable()} for e in {self.iterable()}{self.pick(['', ' if e'])})"
+        if self.chance(0.4):
+            return self.container_use(argument, other)
         return self.pick(
             [
                 f"(-{argument})",
@@ -154,6 +187,45 @@ class Program:
             ]
         )
 
+    def container_use(self, argument: str, other: str) -> str:
+        """A number that has been through text, a container or an object that may or may not escape."""
+        index = self.index()
+        return self.pick(
+            [
+                f"math.{self.pick(['sqrt', 'floor', 'fabs', 'sin', 'exp', 'log'])}({argument})",
+                f"ord(T$[{self.pick([index, argument])}])",
+                f"(T$[{index}] {self.pick(COMPARISONS)} 'b')",
+                f"len(T$[t % 4:] + chr({argument} & 255))",
+                f"T$.{self.pick(['find', 'count', 'startswith'])}(T$[{index}])",
+                f"L$[{argument}]",
+                f"len(L$[{self.pick([argument, index])}:])",
+                f"bool({argument})",
+                f"(type({argument}) is type({other}))",
+                f"Box({argument}, {other}, 3)[{index}]",
+                f"Box.of({argument})[{index}]",
+                f"Box.pair({argument})[t & 1]",
+                f"Box(scale={argument})({other})",
+                f"(Box().long + len(M$) + bool(M$) + {argument})",
+                f"(escaped := A$({argument}, t), O$.__setitem__(1, escaped), escaped.x)[2]",
+                f"adder({argument})({other})",
+                f"tame(C$({argument}))",
+                f"E$.send({argument})",
+                f"next(iter(({argument}, t)))",
+                f"next({self.pick(['iter', 'reversed'])}(L$), {argument})",
+                f"{{1: {argument}, 2: {other}}}[1 + (t & 1)]",
+                f"[{argument}, {other}].pop()",
+                f"([{argument}] * 2 + L$)[{index}]",
+                f"(t & 3 in {self.pick(['D$', 'L$', 'M$', '{1, 2}', 'range(2)'])})",
+                f"slice({argument}, {other}).{self.pick(['start', 'stop'])}",
+                f"(lambda *rest, k=t: rest[-1] + k)({argument}, {other})",
+            ]
+        )
+
+    def sequence(self) -> str:
+        """Something with three numbers in it."""
+        arrays = ["array.array('d', [1, 2, 3])", "array.array('q', [1, 2, 3])", "array.array('B', [1, 2, 3])"]
+        return self.pick(arrays + ["[0.5, 1.5, 2.5]", "[1, 2, 3]", "Row([1, 2, 3])", "Box(1, 2, 3)", "bytearray(b'abc')"])
+
     def condition(self, depth: int = 1) -> str:
         roll = self.random()
         if roll < 0.3:
@@ -176,7 +248,7 @@ class Program:
                 return f"{name}(o, t, {self.variable()})"
         edge = self.pick(EDGES)
         ranges = ["range(3)", "range(t % 4)", "range(4, 0, -2)", f"range({edge} - 1, {edge} + 2)"]
-        return self.pick(ranges + ["L$[:3]", "L$[::-2]", "(a, b)", f"[t, {self.constant()}]", "[e + 1 for e in (t, a)]"])
+        return self.pick(ranges + ["L$[:3]", "L$[::-2]", "(a, b)", f"[t, {self.constant()}]", "[e + 1 for e in (t, a)]", "M$", "reversed(L$[:3])", "(e for e in (a, t))", "b'ab'"])
 
     def emit(self, depth: int, *lines: str) -> None:
         self.lines += ["    " * depth + line for line in lines]
@@ -230,6 +302,10 @@ class Program:
                 f"del o.{self.pick(FIELDS)}",
                 f"del {self.pick([self.variable(), 'G$', 'B$.m', 'D$[1]'])}",
                 "o.__dict__['y'] = 4",
+                f"M$ = {self.sequence()}",
+                f"T$ = {self.pick(['str()', 'chr(233) * 3', 'T$[::-1]'])}",
+                f"o.__class__ = {self.pick('AB')}$",
+                f"L$[:2] = [{surprise}, t]",
                 f"L$.{self.pick([f'append({surprise})', 'pop()', 'reverse()'])}",
                 f"o = {self.pick('AB')}$(a, {surprise})",
                 f"O$[t % 3] = S$({surprise}, 2)",
@@ -270,7 +346,7 @@ class Program:
     def function(self, depth: int, head: str, first: str, statements: int) -> int:
         """Writes a function, and gives its cost."""
         self.cost = 5
-        self.emit(depth, head, "    global G$, K$, f0_$, f1_$, f2_$, abs", f"    {first}")
+        self.emit(depth, head, "    global G$, K$, M$, T$, f0_$, f1_$, f2_$, abs", f"    {first}")
         for _ in range(statements):
             self.statement(depth + 1)
         self.emit(depth + 1, f"yield {self.number(1)}" if self.yields else f"return {self.number()}")
@@ -291,6 +367,7 @@ class Program:
     def write(self, seed: int) -> str:
         constants = [self.constant() for _ in range(5)]
         self.emit(0, "G$, K$, L$, D$ = {}, {}, [{}, {}, {}], {{0: 1, 1: 2, 2: 3, 3: 4}}".format(*constants))
+        self.emit(0, f"M$, T$, C$, E$ = {self.sequence()}, 'abcab', adder(0), echo(0)", "next(E$)")
         self.emit(0, "def R$(n, a): return a if n == 0 else R$(n - 1, a + a) - 1")
         self.classes()
         self.emit(0, f"O$ = [A$(1, {self.constant()}), {self.pick('AAB')}$(2, 3), {self.pick('ABS')}$({self.constant()}, 4)]")
@@ -302,14 +379,14 @@ class Program:
             self.yields = False
 
         self.cost = 0
-        self.emit(0, "def main$(o, a, b, c, d):", "    global G$, K$, f0_$, f1_$, f2_$, abs")
+        self.emit(0, "def main$(o, a, b, c, d):", "    global G$, K$, M$, T$, f0_$, f1_$, f2_$, abs")
         self.emit(1, f"for t in range({self.ticks}):", "    try:", f"        {self.variable()} = {self.call('t')}")
         for _ in range(self.pick([1, 2, 4])):
             self.statement(3)
         self.emit(3, "a, b, c, d = tame(a), tame(b), tame(c), tame(d)", f"note({self.variable()})")
         self.emit(2, "except Exception as error:", "    note(type(error).__name__)", "    a, b, c, d = t, 1, 2, 3")
         self.emit(0, f"note(main$(O$[0], 1, {self.constant()}, 2, {self.constant()}))")
-        self.emit(0, f"print({seed}, log, L$, D$, flush=True)", "log.clear()", "abs = None", "del abs")
+        self.emit(0, f"print({seed}, log, L$, list(M$), D$, flush=True)", "log.clear()", "abs = None", "del abs")
         return f"# program {seed}\n" + "\n".join(self.lines).replace("$", str(seed)) + "\n"
 
 
