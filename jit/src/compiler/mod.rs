@@ -64,6 +64,8 @@ const WARM: u32 = 96;
 const STRESS_WARM: u32 = 1;
 /// The warmth of a call; that of a turn of a loop is one.
 const CALL_WARMTH: u32 = 8;
+/// All that follows a loop gets compiled too, though it may run only once. So a loop must first take about that long.
+const TURNS_PER_INSTRUCTION: u32 = 4;
 /// A function whose table of live slots would have more bits than this stays in the interpreter.
 const LARGEST_FUNCTION: usize = 1 << 27;
 const MOST_SLOTS: u16 = 2048;
@@ -78,7 +80,6 @@ pub struct Compiler {
     unboxing_bias: u64,
 
     options: Options,
-    warm: u32,
     memory: CodeMemory,
     /// The part of the region that holds live code other than the shims. New code goes at its end.
     in_use: Range<Address>,
@@ -93,6 +94,8 @@ pub struct Compiler {
     admitted: u32,
     dependents: Dependents,
     attribute_breaks: FxHashMap<Name, u32>,
+    /// A cache, until the code next moves: where a call with this return address goes on when it raises.
+    landing_addresses: FxHashMap<Address, usize>,
     /// The frames of dead units, and where each goes on.
     orphans: FxHashMap<NativeFrame, Context>,
     /// The objects that code has come to refer to since the last collection.
@@ -120,7 +123,6 @@ impl Compiler {
             boxing_bias: Value::FLOAT_BIAS - Value::FLOAT_TAG.rotate_right(Value::FLOAT_ROTATION),
             unboxing_bias: Value::FLOAT_BIAS,
             options: options.clone(),
-            warm: if options.stress { STRESS_WARM } else { WARM },
             memory: CodeMemory::new(!options.interpret)?,
             in_use: 0..0,
             assembler: Assembler::default(),
@@ -133,6 +135,7 @@ impl Compiler {
             admitted: 0,
             dependents: Dependents::default(),
             attribute_breaks: FxHashMap::default(),
+            landing_addresses: FxHashMap::default(),
             orphans: FxHashMap::default(),
             young_objects: Vec::new(),
             stats: Stats::default(),
@@ -204,14 +207,13 @@ impl Compiler {
 
     /// Adds to a function's warmth, and says whether it should now run compiled.
     #[inline]
-    fn heat(&mut self, code: Gc<Code>, warmth: u32) -> bool {
+    fn heat(&mut self, code: Gc<Code>, warmth: u32, needed: u32) -> bool {
         match code.compiled.admission.get() {
             Admission::Admitted => true,
             Admission::Refused => false,
             Admission::Undecided => {
-                // Module and class bodies are called once, and only their loops are worth compiling.
                 let before = code.compiled.warmth.replace(code.compiled.warmth.get() + warmth);
-                before >= self.warm && self.admit(code)
+                before >= if self.options.stress { STRESS_WARM } else { needed } && self.admit(code)
             }
         }
     }
@@ -224,7 +226,7 @@ impl Vm {
     pub fn call_compiled(&mut self, code: Gc<Code>, arguments: &[Value]) -> Option<PyResult> {
         let entry = match code.compiled.runtime_entry.get() {
             Some(entry) => entry,
-            None if self.compiler.heat(code, CALL_WARMTH) => {
+            None if self.compiler.heat(code, CALL_WARMTH, WARM) => {
                 let entry = self.compiler.entry_for(code, 0, Convention::Array, &[]);
                 code.compiled.runtime_entry.set(Some(entry));
                 entry
@@ -238,7 +240,8 @@ impl Vm {
     /// the frame's: it has returned, yielded, or raised with its handlers tried and its traceback entry added.
     #[inline]
     pub fn continue_compiled(&mut self, code: Gc<Code>, head: Pc, slots: &[Value]) -> Option<PyResult> {
-        self.compiler.heat(code, 1).then(|| {
+        let needed = WARM + code.instructions.len() as u32 * TURNS_PER_INSTRUCTION;
+        self.compiler.heat(code, 1, needed).then(|| {
             let entry = self.compiler.entry_for(code, head, Convention::Loop, &[]);
             self.run_from(entry, slots)
         })
@@ -249,7 +252,7 @@ impl Vm {
     pub fn resume_compiled(&mut self, generator: Gc<Generator>) -> Option<PyResult> {
         let entry = match generator.resume_hint.checked_sub(1) {
             Some(hint) => EntryId(hint),
-            None if self.compiler.heat(generator.code, CALL_WARMTH) => {
+            None if self.compiler.heat(generator.code, CALL_WARMTH, WARM) => {
                 self.compiler.entry_for(generator.code, generator.pc, Convention::Array, &[])
             }
             None => return None,

@@ -182,6 +182,7 @@ impl Compiler {
         let mut returns = std::mem::take(&mut self.blocks.returns);
         returns.sort_unstable_by_key(|&id| self.blocks.return_address(id));
         self.blocks.returns = returns;
+        self.landing_addresses.clear();
         for entry in
             self.entries.iter().filter(|entry| entry.convention == Convention::Registers && entry.types.is_empty())
         {

@@ -102,6 +102,9 @@ extern "C" fn unwind(vm: &mut Vm, registers: &mut Registers) -> usize {
         registers.set(Reg::RAX, RAISED);
         return frame.return_address();
     }
+    if let Some(&landing) = compiler.landing_addresses.get(&returning) {
+        return landing;
+    }
     // The call is over, so nothing may take this frame for one that is waiting on it.
     frame.set_return_address(0);
     let Some(site) = compiler.blocks.site_returning_to(returning) else {
@@ -118,7 +121,8 @@ extern "C" fn unwind(vm: &mut Vm, registers: &mut Registers) -> usize {
         vm.compiler.blocks.landings.insert(site, landing);
         landing
     });
-    vm.compiler.memory.absolute(vm.compiler.way_into(landing))
+    let address = vm.compiler.memory.absolute(vm.compiler.way_into(landing));
+    *vm.compiler.landing_addresses.entry(returning).or_insert(address)
 }
 
 extern "C" fn resume(vm: &mut Vm, registers: &mut Registers) -> usize {

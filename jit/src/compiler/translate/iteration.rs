@@ -105,6 +105,10 @@ impl Translator<'_> {
     }
 
     pub(super) fn next_item(&mut self, iterator: Id, exhausted: Pc) -> Step<Id> {
+        if self.peek(iterator)? == of_kind(Kind::AsciiIterator) {
+            self.classify(iterator)?;
+            return self.next_character(iterator);
+        }
         let mut turn = Turn { exhausted, is_private: self.is_private(iterator, exhausted), updates: SmallVec::new() };
         let item = self.step(iterator, &mut turn)?;
         turn.updates.into_iter().for_each(|(object, index, value)| self.set_word(object, index, value));

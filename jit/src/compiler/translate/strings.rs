@@ -9,7 +9,7 @@ use crate::compiler::context::Id;
 use crate::compiler::lir::{Alu, Cond, Lir, Mem, Reg, Shift, Src, Width};
 use crate::heap::Gc;
 use crate::lattice::Type;
-use crate::object::{Kind, Str};
+use crate::object::{AsciiIterator, Cursor, Kind, Str};
 use crate::value::Value;
 use crate::vm::Vm;
 
@@ -81,6 +81,24 @@ impl Translator<'_> {
         let register = self.code_at(string, index)?;
         self.emit(Lir::Load(register, Mem::indexed(Reg::VM, register, 8, offset_of!(Vm, builtins.ascii) as i32)));
         Ok(self.define(register, STR))
+    }
+
+    /// The next character of an iterator over ASCII text. The runtime sees to its end.
+    pub(super) fn next_character(&mut self, iterator: Id) -> Step<Id> {
+        let (base, text, position) = (self.register(iterator), self.temporary(), self.temporary());
+        let cursor = |offset| field(base, offset_of!(AsciiIterator, 0) + offset);
+        self.emit(Lir::Load(text, cursor(offset_of!(Cursor, source))));
+        self.emit(Lir::Alu(Alu::Cmp, text, Src::Imm(Value::NONE.bits() as i32)));
+        self.bail_if(Cond::EQUAL);
+        self.emit(Lir::Load(position, cursor(offset_of!(Cursor, position))));
+        self.emit(Lir::Alu(Alu::Add, position, Src::Reg(position)));
+        self.emit(Lir::Alu(Alu::Cmp, position, Src::Mem(field(text, offset_of!(Str, len)))));
+        self.bail_if(Cond::ABOVE_EQUAL);
+        let (text, position) = (self.define(text, STR), self.define(position, Type::INT));
+        let character = self.character_at(text, position)?;
+        self.emit(Lir::AddMem(cursor(offset_of!(Cursor, position)), 1));
+        self.heap_changed = true;
+        Ok(character)
     }
 
     /// `ord`
