@@ -85,3 +85,13 @@ def with_a_dict():
 
 
 print(with_a_dict())
+
+
+def characters(text):
+    iterator, seen = iter(text), []
+    for character in iterator:
+        seen.append(character)
+    return len(seen), seen[-3:], list(iterator), len(range(2**62 + len(text))) - 2**62
+
+
+print([characters(text) for text in ["ab" * 400, "", "xé" * 9, "abc"] * 30][-4:])

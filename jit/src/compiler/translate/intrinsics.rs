@@ -4,9 +4,9 @@ use super::floats::MathFunction;
 use super::operators::is_number;
 use super::strings::STR;
 use super::{Step, Stop, Translator, of_kind};
-use crate::compiler::helpers::Helper;
 use crate::bytecode::BinaryOp;
 use crate::compiler::context::{Id, Ids};
+use crate::compiler::helpers::Helper;
 use crate::compiler::lir::{Alu, Cond, FloatOp, Lir, Src};
 use crate::heap::Gc;
 use crate::lattice::Type;
@@ -35,7 +35,7 @@ fn math_function(name: &str) -> Option<MathFunction> {
 /// The type of whatever a builtin returns.
 pub(super) fn result_of(name: &str) -> Type {
     match name {
-        "len" | "ord" | "str.find" | "str.count" | "list.index" | "list.count" => Type::INT,
+        "ord" | "str.find" | "str.count" | "list.index" | "list.count" => Type::INT,
         "isinstance" | "hasattr" | "str.startswith" | "str.endswith" | "str.isdigit" | "str.isalpha" => Type::BOOL,
         "chr" | "str.join" | "str.lower" | "str.upper" => STR,
         "sorted" | "str.split" => of_kind(Kind::List),
@@ -83,11 +83,15 @@ impl Translator<'_> {
                 self.tuple(&pair)
             }
             ("ord", &[string]) if self.classify(string)? == STR => self.code_of(string),
-            ("dict.get", &[dict, key, ref default @ ..]) if default.len() < 2 && self.cx[dict].ty == of_kind(Kind::Dict) => {
+            ("dict.get", &[dict, key, ref default @ ..])
+                if default.len() < 2 && self.cx[dict].ty == of_kind(Kind::Dict) =>
+            {
                 let default = default.first().copied().unwrap_or_else(|| self.none());
                 self.call_on(Helper::DictGet, &[dict, key, default], &[], Type::DEFINED)
             }
-            ("set.add", &[set, _]) if self.cx[set].ty == of_kind(Kind::Set) => self.call_on(Helper::SetAdd, arguments, &[], Type::NONE),
+            ("set.add", &[set, _]) if self.cx[set].ty == of_kind(Kind::Set) => {
+                self.call_on(Helper::SetAdd, arguments, &[], Type::NONE)
+            }
             ("slice.start" | "slice.stop" | "slice.step" | "range.start" | "range.stop" | "range.step", &[object]) => {
                 let ty = match self.kind(object) {
                     Some(Kind::Slice) if name.starts_with("slice") => Type::DEFINED,

@@ -42,7 +42,8 @@ impl Translator<'_> {
             return Ok(result);
         }
         // `+=` on a list changes it in place.
-        let concatenates = matches!((self.kind(left), op), (Some(Kind::Str | Kind::Tuple), _) | (Some(Kind::List), Op::Binary(_)));
+        let concatenates =
+            matches!((self.kind(left), op), (Some(Kind::Str | Kind::Tuple), _) | (Some(Kind::List), Op::Binary(_)));
         if operator == BinaryOp::Add && concatenates && self.classify(right)? == left_type {
             return self.call_on(Helper::Concatenate, &[left, right], &[], left_type);
         }
@@ -90,10 +91,7 @@ impl Translator<'_> {
             self.compare_numbers(operator, left, right)?
         } else if operator.is_equality() && (left_type, right_type) == (STR, STR) {
             self.strings_equal(left, right).negated_if(operator == CompareOp::NotEqual)
-        } else if operator.is_equality()
-            && self.equals_only_itself(left, right)?
-            && self.equals_only_itself(right, left)?
-        {
+        } else if operator.is_equality() && self.are_equal_only_if_identical(left, right)? {
             self.identical(left, right)?.negated_if(operator == CompareOp::NotEqual)
         } else if self.kind(left) == Some(Kind::Instance) {
             return self.operator_method(op, left, right);
@@ -111,6 +109,10 @@ impl Translator<'_> {
         }
         let (left, right) = (self.as_int(left), self.as_int(right));
         Ok(self.int_compare(operator, left, right))
+    }
+
+    fn are_equal_only_if_identical(&mut self, left: Id, right: Id) -> Step<bool> {
+        Ok(self.equals_only_itself(left, right)? && self.equals_only_itself(right, left)?)
     }
 
     /// Whether a classified datum's side of `==` with another comes down to identity.
@@ -154,7 +156,8 @@ impl Translator<'_> {
     /// The items of a tuple that is virtual, or constant and short.
     pub(super) fn known_items(&mut self, tuple: Id) -> Option<Ids> {
         match self.cx[tuple].constant().and_then(Value::cast::<Tuple>) {
-            Some(tuple) => (tuple.tail().len() <= MOST_ALTERNATIVES).then(|| tuple.tail().iter().map(|&item| self.constant(item)).collect()),
+            Some(tuple) => (tuple.tail().len() <= MOST_ALTERNATIVES)
+                .then(|| tuple.tail().iter().map(|&item| self.constant(item)).collect()),
             None => self.cx[tuple].words().get(1..).filter(|_| self.kind(tuple) == Some(Kind::Tuple)).map(Ids::from),
         }
     }
@@ -164,14 +167,16 @@ impl Translator<'_> {
         let Some(items) = self.known_items(container) else { return self.contains_by_class(item, container, negated) };
         let ty = self.classify(item)?;
         for &other in &items {
-            let are_ints = ty == Type::INT && self.classify(other)? == Type::INT;
-            self.classify(other)?;
-            if !are_ints && !(self.equals_only_itself(item, other)? && self.equals_only_itself(other, item)?) {
+            let are_ints = (ty, self.classify(other)?) == (Type::INT, Type::INT);
+            if !(are_ints || self.are_equal_only_if_identical(item, other)?) {
                 return Err(Stop::Generic);
             }
         }
-        if let Some(value) = self.cx[item].constant().filter(|_| items.iter().all(|&other| self.cx[other].constant().is_some())) {
-            return self.deliver(Test::Known(items.iter().any(|&other| self.cx[other].constant() == Some(value)) != negated));
+        if let Some(value) =
+            self.cx[item].constant().filter(|_| items.iter().all(|&other| self.cx[other].constant().is_some()))
+        {
+            return self
+                .deliver(Test::Known(items.iter().any(|&other| self.cx[other].constant() == Some(value)) != negated));
         }
         let items: Ids = items.into_iter().map(|other| self.tagged(other)).collect::<Step<_>>()?;
         let (wanted, found) = (self.value_register(item)?, self.temporary());
