@@ -2,7 +2,7 @@
 local disassembler = require("jit.dis_x64")
 local bit = require("bit")
 
-local file = assert(io.open(arg[-1], "rb"))
+local file = assert(io.open("/proc/self/exe", "rb"))
 local code = file:read("*a"):sub(0x10000, 0x70000)
 local hash = 0
 for _ = 1, 2 do

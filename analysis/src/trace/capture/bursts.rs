@@ -8,6 +8,8 @@ use std::os::fd::RawFd;
 use std::time::{Duration, Instant};
 
 use jitscope_tracer::{Gap, Path, PathId, Post, Scope, Sink, Target, Thread, Tracer};
+use procfs::FromRead;
+use procfs::process::Schedstat;
 
 use super::census::Census;
 use super::paths::{Blocks, Paths};
@@ -51,16 +53,15 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
     let mut pause = options.delay + options.spacing.mul_f64(fastrand::f64());
     while tracer.run_for(pause) {
         let (native, started) = (rested.elapsed(), Instant::now());
-        let running = tracer.running_threads();
-        if let Some(&thread) = fastrand::choice(&running) {
+        if let Some((thread, processors)) = choose(&tracer.running_threads()) {
             schedule.busy += native;
             let take = burst(&mut tracer, Take::new(thread, options, false));
-            tracer.sink().reservoir.add(take, native.as_nanos() as f64 * running.len() as f64);
+            tracer.sink().reservoir.add(take, native.as_nanos() as f64 * processors);
             schedule.charge(started.elapsed());
             if let Some(speedometer) = speedometer.as_mut().filter(|_| schedule.busy >= next_census) {
                 let started = Instant::now();
                 measure_speed(&mut tracer, thread, speedometer);
-                next_census = schedule.busy.mul_f64(1.5).max(schedule.busy + started.elapsed().mul_f64(3.0));
+                next_census = (schedule.busy * 2).max(schedule.busy + started.elapsed().mul_f64(3.0));
             }
         } else {
             schedule.charge(started.elapsed());
@@ -68,6 +69,26 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
         (rested, pause) = (Instant::now(), schedule.pause());
     }
     hand_over(post, tracer, Sampler::conclude);
+}
+
+/// Draws one of `threads` by its chance of being on a processor, and says how many processors they use together.
+///
+/// The kernel also calls a thread running while it waits for one, and helper threads often wait longer than they run.
+fn choose(threads: &[Thread]) -> Option<(Thread, f64)> {
+    let share = |&Thread { pid, tid }: &Thread| {
+        let times = Schedstat::from_file(format!("/proc/{pid}/task/{tid}/schedstat"));
+        times.map_or(1.0, |times| {
+            (times.sum_exec_runtime + 1) as f64 / (times.sum_exec_runtime + times.run_delay + 1) as f64
+        })
+    };
+    let (mut chosen, mut total) = (None, 0.0);
+    for (&thread, share) in threads.iter().zip(threads.iter().map(share)) {
+        total += share;
+        if fastrand::f64() * total <= share {
+            chosen = Some(thread);
+        }
+    }
+    chosen.map(|thread| (thread, total))
 }
 
 struct Schedule<'a> {
@@ -103,7 +124,12 @@ fn measure_speed(tracer: &mut Tracer<Sampler>, thread: Thread, speedometer: &mut
     let Job::Census(census) = run(tracer, thread, Job::Census(Census::new(thread)), CENSUS_LIMIT) else { return };
     let Some(beat) = census.best_beat(&tracer.sink().paths, hit_cost) else { return };
     let rate = disturb(tracer, thread, |tracer| speedometer.measure(thread, &beat, |pause| tracer.run_for(pause)));
-    tracer.sink().rates.extend(rate);
+    let Some(rate) = rate else { return };
+    // If the program has moved on to other work, the hits say nothing about its speed.
+    let Job::Census(after) = run(tracer, thread, Job::Census(Census::new(thread)), CENSUS_LIMIT / 2) else { return };
+    if after.confirms(&beat, &tracer.sink().paths) {
+        tracer.sink().rates.push(rate);
+    }
 }
 
 fn run(tracer: &mut Tracer<Sampler>, thread: Thread, job: Job, limit: Duration) -> Job {

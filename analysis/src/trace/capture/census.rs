@@ -6,8 +6,9 @@ use jitscope_tracer::{PathId, Thread};
 
 use super::paths::Paths;
 
-/// Among thousands of paths, some look regular by chance over fewer runs than this.
 const MIN_RUNS: u32 = 8;
+/// The greatest accepted chance that some path looks as regular as ours only by luck.
+const SIGNIFICANCE: f64 = 0.01;
 /// A beat that would give a larger error than this is no better than a guess.
 const MAX_ERROR: f64 = 0.2;
 /// Only for choosing among beats: about what a core runs in a nanosecond.
@@ -66,8 +67,22 @@ impl Census {
         let period = (runs.last as f64 - f64::from(runs.first)) / gaps;
         // One that began late or has stopped belongs to a phase.
         let throughout = f64::from(runs.first).max((self.instructions - runs.last) as f64) < 2.0 * period;
-        let variation = (runs.squared_gaps / gaps / (period * period) - 1.0).max(0.0).sqrt();
+        let seen = (runs.squared_gaps / gaps / (period * period) - 1.0).max(0.0).sqrt();
+        // Of thousands of paths that run at random, a few look regular. The gaps of such a path lie evenly in a
+        // simplex, and those with a variation of at most `seen` fill a ball with about this share of its volume.
+        let luck = (seen * (std::f64::consts::TAU / std::f64::consts::E).sqrt()).powf(gaps - 1.0);
+        let variation = if luck * (self.runs.len() as f64) < SIGNIFICANCE { seen } else { seen.max(1.0) };
         throughout.then_some(Beat { address: 0, period, error: variation / gaps.sqrt(), variation })
+    }
+
+    /// Whether a beat from an earlier census has kept its pace, as far as this one can tell.
+    pub fn confirms(&self, beat: &Beat, paths: &Paths) -> bool {
+        let covers = |id| beat.address.wrapping_sub(paths.get(id).address) < paths.get(id).code.len() as u64;
+        let ran = (0..).map(PathId).zip(&self.runs).filter(|&(id, runs)| runs.count > 0 && covers(id));
+        let (count, expected) =
+            (ran.map(|(_, runs)| f64::from(runs.count)).sum::<f64>(), self.instructions as f64 / beat.period);
+        let doubt = (beat.variation * expected.sqrt()).hypot(beat.error.max(0.05) * expected);
+        (count - expected).abs() <= 1.0 + 2.0 * doubt
     }
 
     /// The beat that promises the least error, given what each of its runs will cost to count.
@@ -122,5 +137,20 @@ mod tests {
         let beat = census.best_beat(&paths, Duration::from_micros(50)).unwrap();
         assert_eq!((beat.address, beat.period), (0x2000, 2e6));
         assert_eq!(census.best_beat(&paths, Duration::from_millis(50)), None);
+
+        assert!(census.confirms(&beat, &paths));
+        census.count(&vec![hot; 400_000], &paths);
+        assert!(!census.confirms(&beat, &paths));
+    }
+
+    #[test]
+    fn is_not_fooled_by_the_luckiest_of_many_random_paths() {
+        let mut paths = Paths::default();
+        let mut define = |address| paths.define(Path { pid: 1, address, code: &[0x90], instructions: 500 });
+        let ids: Vec<PathId> = (0..40_000).map(&mut define).collect();
+        let mut census = Census::new(Thread { pid: 1, tid: 1 });
+        let mut random = fastrand::Rng::with_seed(2);
+        census.count(&Vec::from_iter((0..400_000).map(|_| ids[random.usize(..ids.len())])), &paths);
+        assert_eq!(census.best_beat(&paths, Duration::from_micros(50)), None);
     }
 }

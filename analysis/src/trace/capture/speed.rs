@@ -50,16 +50,19 @@ impl Speedometer {
         let (start, kernel_before) = (now(), kernel_seconds(thread)?);
         let mut breakpoint = counter(Breakpoint::execute(beat.address), thread.tid).ok()?;
         let mut clock = counter(Software::TASK_CLOCK, thread.tid).ok()?;
-        let (mut hits, mut cpu) = (0, 0.0);
+        let (mut hits, mut cpu, mut kernel) = (0, 0.0, 0.0);
         for _ in 0..STEPS {
             let going_on = wait(STEP);
-            (hits, cpu) = (breakpoint.read().ok()?, clock.read().ok()? as f64 / 1e9);
-            if !going_on || hits >= MIN_HITS && hits as f64 * hit_cost > 0.6 * cpu {
+            let latest = (breakpoint.read().ok()?, clock.read().ok()? as f64 / 1e9);
+            // A thread that has ended spent its last step on other things.
+            let Some(kernel_now) = kernel_seconds(thread).filter(|_| going_on) else { break };
+            ((hits, cpu), kernel) = (latest, kernel_now - kernel_before);
+            if hits >= MIN_HITS && hits as f64 * hit_cost > 0.6 * cpu {
                 return None;
             }
         }
         // The kernel's time is known only in ticks, and has some of the hits' cost in it.
-        let (count, kernel) = (hits as f64, kernel_seconds(thread)? - kernel_before);
+        let count = hits as f64;
         let overhead = kernel.max(count * hit_cost);
         let seconds = cpu - overhead;
         let errors = [beat.error, beat.variation / count.sqrt(), 0.5 / count, HIT_COST_DOUBT * overhead / seconds];
@@ -78,7 +81,7 @@ fn counter(event: impl perf_event::events::Event, tid: u32) -> io::Result<Counte
 
 fn kernel_seconds(Thread { pid, tid }: Thread) -> Option<f64> {
     let stat = procfs::process::Process::new(pid as i32).ok()?.task_from_tid(tid as i32).ok()?.stat().ok()?;
-    Some(stat.stime as f64 / procfs::ticks_per_second() as f64)
+    (stat.state != 'Z').then(|| stat.stime as f64 / procfs::ticks_per_second() as f64)
 }
 
 /// Times hits on a function of our own. The median of several rounds is steady on a busy machine.
