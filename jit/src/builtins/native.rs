@@ -299,7 +299,7 @@ outputs! {
     Value: |_, value| value;
     (): |_, ()| Value::NONE;
     bool: |_, truth| Value::bool(truth);
-    usize: |_, size| Value::size(size);
+    usize: |vm, size| vm.int(size as i64);
     i64: |vm, int| vm.int(int);
     f64: |vm, float| vm.float(float);
     Int: |_, int| int.value();
