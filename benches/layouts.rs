@@ -1,7 +1,7 @@
 //! Measures what layouts buy on the built-in workloads, how far `compare` can be trusted, and how much of the JIT's
 //! code stock perf can name. Prints Markdown.
 //!
-//! `cargo bench --bench layouts [-- default gains self named]`
+//! `cargo bench --bench layouts [-- default gains sizes self named]`
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use jitscope_analysis::experiment::{self, Comparison, Experiment, Program, Timing, Verdict};
-use jitscope_jit::workloads;
+use jitscope_jit::workloads::{self, App, Workload};
 
 const JITSCOPE: &str = env!("CARGO_BIN_EXE_jitscope");
 const SELF_COMPARISONS: usize = 30;
@@ -32,6 +32,9 @@ fn main() -> Result<()> {
     }
     if wants("gains") {
         gains(app)?;
+    }
+    if wants("sizes") {
+        sizes(folder.path())?;
     }
     if wants("self") {
         self_comparison(&programs[0])?;
@@ -69,9 +72,27 @@ fn gains(app: &Program) -> Result<()> {
     Ok(())
 }
 
-/// Each comparison is as short as one can be: six rounds of a tenth of the work.
+/// What a layout buys depends on which of the CPU's structures the code outgrows.
+fn sizes(folder: &Path) -> Result<()> {
+    println!(
+        "| Functions in `app` | Code that ran, KB | `hot-cold` against `paged` | 95% interval |\n|---:|---:|---:|---|"
+    );
+    for resources in [5, 20, 80, 160, 320] {
+        let source = App { resources, requests: 100_000 + 1000 * resources, ..App::default() }.source();
+        let path = Workload { name: "sized".into(), source }.write_to(folder)?;
+        let program = Program { name: "app".into(), path, arguments: Vec::new() };
+        let outcome = time(&program, &["paged", "hot-cold"], Duration::from_secs(3))?.outcomes.remove(1);
+        let (functions, Timing { speedup, .. }) = (resources * App::FUNCTIONS_PER_RESOURCE, outcome.measured);
+        let kilobytes = outcome.stats.hot_bytes / 1000;
+        println!("| {functions} | {kilobytes} | {:.2} | {:.2} to {:.2} |", speedup.value, speedup.low, speedup.high);
+    }
+    println!();
+    Ok(())
+}
+
+/// Each comparison is as short as one can be: six rounds of a little work.
 fn self_comparison(emulator: &Program) -> Result<()> {
-    let short = Program { arguments: vec!["40".into()], ..emulator.clone() };
+    let short = Program { arguments: vec!["150".into()], ..emulator.clone() };
     let mut differences = 0;
     for _ in 0..SELF_COMPARISONS {
         let verdict = time(&short, &["lazy", "lazy"], Duration::ZERO)?.outcomes[1].measured.verdict;

@@ -1,11 +1,12 @@
 //! `compare` on Python programs. What the clock says is never asserted.
 
-use std::fs;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{fs, thread};
 
 use tempfile::TempDir;
 
-use crate::support::{jitscope, json_of, output_of, stderr_of_failure, text};
+use crate::support::{jitscope, json_of, output_of, stderr_of_failure, stdout_of, text};
 
 const BUSY: &str = "\
 import sys
@@ -56,6 +57,20 @@ fn a_failing_program_is_reported_with_its_traceback() {
     let (_folder, mut command) = compare("print(1 // 0)\n", &[]);
     let message = stderr_of_failure(&mut command, 1);
     assert!(message.contains("program.py failed under") && message.contains("ZeroDivisionError"), "{message}");
+}
+
+#[test]
+fn an_interrupt_ends_an_endless_program_and_leaves_nothing() {
+    let (folder, mut command) = compare("open('started', 'w').close()\nwhile True:\n    pass\n", &[]);
+    let scratch = tempfile::tempdir().unwrap();
+    let mut child = command.env("TMPDIR", scratch.path()).stderr(Stdio::null()).spawn().unwrap();
+    while !folder.path().join("started").exists() {
+        assert_eq!(child.try_wait().unwrap(), None);
+        thread::sleep(Duration::from_millis(5));
+    }
+    stdout_of(Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]));
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0);
 }
 
 #[test]

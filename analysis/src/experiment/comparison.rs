@@ -12,8 +12,6 @@ const LEAST_STEADY_SHARE: f64 = 0.1;
 const LEAST_SECONDS: f64 = 0.01;
 /// The interquartile range, as a share of the median, above which a machine counts as noisy.
 const MOST_SPREAD: f64 = 0.2;
-/// Characters of a differing line to quote.
-const QUOTED: usize = 60;
 
 /// `runs` has at least one run for each variant, and two for the baseline.
 pub(super) fn compare(program: &str, variants: &[Variant], baseline: usize, runs: Vec<Vec<Run>>) -> Comparison {
@@ -71,28 +69,18 @@ fn check_output(variants: &[Variant], baseline: usize, runs: &[Vec<Run>]) -> Opt
         return Some(Doubt::OutputVaries);
     }
     let (variant, found) = variants.iter().zip(runs).find_map(|(variant, runs)| Some((variant, differing(runs)?)))?;
-    let agreed = expected.iter().zip(found.iter()).take_while(|(expected, found)| expected == found).count();
-    let line = expected[..agreed].iter().filter(|&&byte| byte == b'\n').count();
-    let quote = |output: &[u8]| {
-        let text = output.split(|&byte| byte == b'\n').nth(line).unwrap_or_default();
-        String::from_utf8_lossy(text).chars().take(QUOTED).collect()
-    };
-    Some(Doubt::OutputDiffers {
-        variant: variant.to_string(),
-        line: line + 1,
-        expected: quote(expected),
-        found: quote(&found),
-    })
+    Some(Doubt::OutputDiffers { variant: variant.to_string(), place: found.departure_from(expected) })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::experiment::JitStats;
+    use crate::experiment::output::Output;
 
     fn runs(total_seconds: f64, steady_seconds: Option<f64>, output: &str) -> Vec<Run> {
         let stats = JitStats { total_seconds, steady_seconds, ..JitStats::default() };
-        vec![Run { stats, elapsed: Default::default(), output: output.as_bytes().into() }; 6]
+        vec![Run { stats, elapsed: Default::default(), output: Output::read(output.as_bytes()).unwrap() }; 6]
     }
 
     fn against_lazy(baseline: Vec<Run>, name: &str, other: Vec<Run>) -> Comparison {
@@ -126,8 +114,8 @@ mod tests {
     fn changed_output_is_a_failure_unless_the_baseline_changes_too() {
         let printing = |output| runs(1.0, Some(1.0), output);
         let differs = against_lazy(printing("same\n41\n"), "tuned", printing("same\n42\n"));
-        let expected =
-            Doubt::OutputDiffers { variant: "tuned".into(), line: 2, expected: "41".into(), found: "42".into() };
+        let place = r#"at line 2, with "42" in place of "41""#.into();
+        let expected = Doubt::OutputDiffers { variant: "tuned".into(), place };
         assert!(differs.output_differs());
         assert_eq!(differs.doubts, [expected]);
         let varies = against_lazy([printing("1"), printing("2")].concat(), "tuned", printing("3"));

@@ -64,6 +64,7 @@ fn simulate_others(
 
 /// Records the span that was timed, and keeps the hardware's counts.
 fn trace(outcome: &mut Outcome, runner: &Runner, bursts: usize) -> Result<Recording> {
+    runner.check_interrupts()?;
     let steady_seconds = outcome.stats.steady_seconds.filter(|_| outcome.measured.span == Span::Steady);
     let recording =
         record_like(runner, &outcome.variant, &JitStats { steady_seconds, ..outcome.stats.clone() }, bursts)?;

@@ -8,6 +8,7 @@
 
 mod comparison;
 mod frontend;
+mod output;
 mod results;
 mod rounds;
 mod runner;
@@ -122,7 +123,7 @@ pub fn run(experiment: &Experiment, progress: &mut dyn FnMut(Progress)) -> Resul
             let mut report = |done: f64, step: &str| report(timing_share + done * (1.0 - timing_share), step);
             frontend::explain(&mut comparison, &runner, experiment.trace_all, &mut report);
         }
-        Ok(comparison)
+        runner.check_interrupts().map(|()| comparison)
     };
     experiment.programs.iter().enumerate().map(compare).collect()
 }

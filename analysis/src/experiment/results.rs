@@ -109,10 +109,10 @@ pub struct CodeRange {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Doubt {
     #[error(
-        "the output under {variant} differs from the baseline's at line {line}: {found:?} in place of {expected:?}; \
+        "the output under {variant} differs from the baseline's {place}; \
          unless the program prints its own timings, this is a bug in the JIT"
     )]
-    OutputDiffers { variant: String, line: usize, expected: String, found: String },
+    OutputDiffers { variant: String, place: String },
     #[error(
         "the output changes from run to run, so it could not be checked across layouts; print no times or addresses"
     )]

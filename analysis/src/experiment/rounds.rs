@@ -90,7 +90,7 @@ mod tests {
             let own = seconds[variants.iter().position(|other| other == variant).unwrap()].1;
             let total_seconds = own * drift * (1.0 + disturbance);
             let stats = JitStats { total_seconds, steady_seconds: Some(total_seconds * 0.8), ..JitStats::default() };
-            Ok(Run { stats, elapsed: Duration::from_secs_f64(total_seconds), output: [].into() })
+            Ok(Run { stats, elapsed: Duration::from_secs_f64(total_seconds), output: Default::default() })
         };
         let schedule = Schedule { budget: Duration::from_secs(8), rounds: None };
         compare("test", &variants, 0, schedule.run(&variants, 0, &mut Rng::with_seed(seed), execute).unwrap())

@@ -86,8 +86,12 @@ fn untraced_seconds(trace: &Trace, start: u64, end: u64) -> f64 {
 fn record_once(runner: &Runner, variant: &Variant, trace: trace::Options) -> Result<(Recording, JitStats)> {
     let null = Path::new("/dev/null");
     let nothing = || File::options().read(true).write(true).open(null).map(Some).map_err(Error::file("open", null));
-    let command = runner.command(variant, 0);
-    let launch = Launch { command, stdin: nothing()?, stdout: nothing()?, stderr: nothing()?, ..Launch::default() };
+    let command = runner.command(variant, 0, &["--jitdump"]);
+    let environment = vec![("JITDUMPDIR".into(), runner.scratch.path().into())];
+    let launch =
+        Launch { command, environment, folder: None, stdin: nothing()?, stdout: nothing()?, stderr: nothing()? };
     let options = record::Options { trace, ..record::Options::default() };
-    Ok((record::record(Target::Launch(launch), &options, &mut |_| {})?, runner.take_stats()?))
+    let recording = record::record(Target::Launch(launch), &options, &mut |_| {})?;
+    runner.check_interrupts()?;
+    Ok((recording, runner.take_stats()?))
 }

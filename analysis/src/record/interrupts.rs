@@ -55,6 +55,11 @@ impl Interrupts {
         Self { seen }
     }
 
+    /// Whether a signal has come and not been taken.
+    pub(crate) fn is_pending(&self) -> bool {
+        LATEST.load(SeqCst) != self.seen
+    }
+
     /// The latest signal, if any came since the last call.
     pub(super) fn take(&mut self) -> Option<Interrupt> {
         let latest = LATEST.load(SeqCst);
