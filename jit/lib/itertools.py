@@ -1,6 +1,11 @@
-"""Building blocks for iteration. Each function checks its arguments at once and gives a generator."""
+"""Building blocks for iteration. Each function checks its arguments at once and gives an iterator."""
 
 from __future__ import annotations
+
+from _native import combinations as combinations
+from _native import combinations_with_replacement as combinations_with_replacement
+from _native import permutations as permutations
+from _native import product as product
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -204,75 +209,3 @@ class groupby:
                 yield item
         except StopIteration:
             return
-
-
-def product(*iterables: Iterable[Any], repeat: int = 1) -> Iterator[Any]:
-    def rows(pools: list[tuple[Any, ...]]) -> Iterator[Any]:
-        if not pools:
-            yield ()
-            return
-        for start in rows(pools[:-1]):
-            for item in pools[-1]:
-                yield start + (item,)
-
-    if repeat < 0:
-        raise ValueError("repeat argument cannot be negative")
-    pools = [tuple(iterable) for iterable in iterables] * repeat
-    return rows(pools) if all(pools) else iter(())
-
-
-def _length(r: int) -> int:
-    if r < 0:
-        raise ValueError("r must be non-negative")
-    return r
-
-
-def permutations(iterable: Iterable[Any], r: int | None = None) -> Iterator[Any]:
-    def rows(pool: list[Any], length: int) -> Iterator[Any]:
-        """Each place in turn swaps with every later one. That leaves the rest rotated by one, which is then undone."""
-        size = len(pool)
-        partners = list(range(length))
-        place = 0 if length <= size else -1
-        while place >= 0:
-            yield tuple(pool if length == size else pool[:length])
-            place = length - 1
-            while place >= 0:
-                partner = partners[place] + 1
-                if partner < size:
-                    partners[place] = partner
-                    pool[place], pool[partner] = pool[partner], pool[place]
-                    break
-                for index in range(place, size - 1):
-                    pool[index], pool[index + 1] = pool[index + 1], pool[index]
-                partners[place] = place
-                place -= 1
-
-    pool = list(iterable)
-    return rows(pool, len(pool) if r is None else _length(r))
-
-
-def _selections(pool: tuple[Any, ...], length: int, gap: int) -> Iterator[Any]:
-    """Selections whose indices each exceed the one before by `gap` or more."""
-    if length and (length - 1) * gap >= len(pool):
-        return
-    indices = [place * gap for place in range(length)]
-    row = [pool[index] for index in indices]
-    while True:
-        yield tuple(row)
-        place, highest = length - 1, len(pool) - 1
-        while place >= 0 and indices[place] == highest:
-            place, highest = place - 1, highest - gap
-        if place < 0:
-            return
-        index = indices[place] + 1
-        for later in range(place, length):
-            indices[later], row[later] = index, pool[index]
-            index += gap
-
-
-def combinations(iterable: Iterable[Any], r: int) -> Iterator[Any]:
-    return _selections(tuple(iterable), _length(r), 1)
-
-
-def combinations_with_replacement(iterable: Iterable[Any], r: int) -> Iterator[Any]:
-    return _selections(tuple(iterable), _length(r), 0)

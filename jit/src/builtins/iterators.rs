@@ -3,6 +3,7 @@
 use super::collection::range::next_in_wide;
 use super::collection::{dict, items, range};
 use super::file::next_line;
+use super::modules::selections::next_selection;
 use super::native::{Signature, buffer};
 use super::number::Int;
 use super::operators::plain_length;
@@ -49,6 +50,7 @@ iterator_kinds! {
     TupleIterator => next_in_tuple,
     Enumerate => next_enumerated,
     Zip => next_zipped,
+    Selections => next_selection,
     Map => next_mapped,
     Filter => next_filtered,
     AsciiIterator => walk_on(next_in_ascii),
@@ -364,7 +366,7 @@ pub fn new_reversed(vm: &mut Vm, sequence: Value) -> PyResult {
 
 impl Vm {
     /// Visits an iterable's items until the visitor gives `Some`.
-    #[inline]
+    #[inline(always)]
     pub fn find_in<T>(
         &mut self,
         iterable: Value,

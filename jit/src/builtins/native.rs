@@ -19,7 +19,7 @@ macro_rules! native {
     ($name:expr, $function:expr $(, [$($keyword:literal),*])?) => {
         |vm, args| {
             use $crate::builtins::native::{Native, Signature};
-            Native::invoke($function, vm, const { &Signature::new($name, &[$($($keyword),*)?]) }, args)
+            Native::invoke($function, vm, const { &Signature::new($name, &[$($($keyword),*)?]) }, &args)
         }
     };
 }
@@ -115,7 +115,7 @@ impl Signature {
     }
 
     /// The values of the keywords of a function that takes any number of positional arguments.
-    #[inline]
+    #[inline(always)]
     pub fn keywords_of<const N: usize>(&self, vm: &mut Vm, args: Args<'_>) -> PyResult<[Option<Value>; N]> {
         if args.keyword_names.is_empty() {
             return Ok([None; N]);
@@ -125,29 +125,31 @@ impl Signature {
 }
 
 /// A function that can be called as a builtin. `Parameters` only keeps the implementations apart.
+///
+/// The arguments are borrowed because copying them would stall on the caller's stores, and double a short call's time.
 pub trait Native<Parameters> {
-    fn invoke(self, vm: &mut Vm, signature: &Signature, args: Args<'_>) -> PyResult;
+    fn invoke(self, vm: &mut Vm, signature: &Signature, args: &Args<'_>) -> PyResult;
 }
 
 impl<F: FnOnce(&mut Vm, Args<'_>) -> PyResult<R>, R: Output> Native<[R; 0]> for F {
-    #[inline]
-    fn invoke(self, vm: &mut Vm, signature: &Signature, args: Args<'_>) -> PyResult {
+    #[inline(always)]
+    fn invoke(self, vm: &mut Vm, signature: &Signature, args: &Args<'_>) -> PyResult {
         if signature.keywords.is_empty() {
-            let [] = signature.keywords_of(vm, args)?;
+            let [] = signature.keywords_of(vm, *args)?;
         }
-        Ok(self(vm, args)?.into_value(vm))
+        Ok(self(vm, *args)?.into_value(vm))
     }
 }
 
 macro_rules! arities {
     ($($count:literal: $($type:ident $value:ident),*;)*) => {$(
         impl<F: FnOnce(&mut Vm, $($type),*) -> PyResult<R>, R: Output, $($type: Parameter),*> Native<(R, $($type,)*)> for F {
-            #[inline]
-            fn invoke(self, vm: &mut Vm, signature: &Signature, args: Args<'_>) -> PyResult {
+            #[inline(always)]
+            fn invoke(self, vm: &mut Vm, signature: &Signature, args: &Args<'_>) -> PyResult {
                 let (required, given) = (0 $(+ usize::from(!$type::OPTIONAL))*, args.positional);
                 let mut places: [Value; $count] = std::array::from_fn(|index| given.get(index).copied().unwrap_or_default());
                 if !args.keyword_names.is_empty() || !(required..=$count - signature.keyword_only).contains(&given.len()) {
-                    places = signature.bound(vm, &args, required)?;
+                    places = signature.bound(vm, args, required)?;
                 }
                 let [$($value),*] = places;
                 $(let $value = $type::convert(vm, $value)?;)*

@@ -120,8 +120,8 @@ pub fn plain_order(left: Value, right: Value) -> Option<Option<Ordering>> {
 }
 
 fn mixed_order(left: Value, right: Value) -> Option<Option<Ordering>> {
-    match left.as_str() {
-        Some(left) => Some(Some(left.cmp(right.as_str()?))),
+    match left.cast::<Str>() {
+        Some(left) => Some(Some(left.order(right.cast()?))),
         None => Some(Number::of(left)?.order(Number::of(right)?)),
     }
 }
@@ -166,9 +166,12 @@ pub fn compare(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResul
 }
 
 /// Identity or `==`, as containers compare their items.
-#[inline]
+#[inline(always)]
 pub fn equal(vm: &mut Vm, left: Value, right: Value) -> PyResult<bool> {
     if left == right || (left.bits() | right.bits()) & 1 == 0 {
+        return Ok(left == right);
+    }
+    if let (Some(left), Some(right)) = (left.as_small_float(), right.as_small_float()) {
         return Ok(left == right);
     }
     match (left.cast::<Str>(), right.cast()) {

@@ -17,7 +17,7 @@ type Body<'body, 'a> = &'body mut dyn FnMut(&mut Translator<'a>);
 impl<'a> Translator<'a> {
     fn first_iterator(&mut self, clauses: &[ast::Comprehension]) -> Operand {
         let destination = self.anywhere();
-        let iterable = self.value(&clauses[0].iter);
+        let iterable = self.iterated(&clauses[0].iter);
         self.finish(destination, Op::GetIterator, &[iterable])
     }
 

@@ -141,7 +141,7 @@ impl<'a> Translator<'a> {
 
     pub(super) fn for_loop(&mut self, repetition: &'a ast::StmtFor) {
         let destination = self.anywhere();
-        let iterable = self.value(&repetition.iter);
+        let iterable = self.iterated(&repetition.iter);
         let iterator = self.finish(destination, Op::GetIterator, &[iterable]);
         self.repeat(&repetition.body, &repetition.orelse, |this, over| {
             this.assign_result(&repetition.target, Op::ForNext { exhausted: over.0 }, &[iterator]);

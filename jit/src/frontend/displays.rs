@@ -117,6 +117,11 @@ impl Translator<'_> {
         }
     }
 
+    /// What a loop iterates over. As in CPython, a set of constants stays frozen, which decides its order.
+    pub(super) fn iterated(&mut self, iterable: &Expr) -> Operand {
+        if let Expr::Set(set) = iterable { self.searched_set(&set.elts) } else { self.value(iterable) }
+    }
+
     /// A set display after `in`.
     pub(super) fn searched_set(&mut self, elements: &[Expr]) -> Operand {
         match self.items(elements) {

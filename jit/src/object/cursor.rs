@@ -2,7 +2,7 @@
 //!
 //! Several Python classes share a layout. A const parameter gives each a type, and so a kind, of its own.
 
-use crate::heap::{Gc, Trace, Tracer, trace_fields};
+use crate::heap::{Gc, GcVec, Trace, Tracer, trace_fields};
 use crate::object::{Dict, Tuple};
 use crate::value::Value;
 
@@ -78,3 +78,23 @@ pub struct Filter {
     pub iterator: Value,
 }
 trace_fields!(Filter: function, iterator);
+
+/// An iterator over tuples of items that are picked from pools by indices, in the lexical order of those.
+pub struct Selections {
+    /// One pool for all places, or one for each.
+    pub pools: Gc<Tuple>,
+    /// The first `length` are those of the next tuple. A permutation keeps the unused ones after them.
+    pub indices: GcVec<u32>,
+    pub length: usize,
+    pub rule: SelectionRule,
+    pub finished: bool,
+}
+trace_fields!(Selections: pools, indices);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SelectionRule {
+    Product,
+    Permutations,
+    /// Each index exceeds the one before by at least this much.
+    Rising(u32),
+}

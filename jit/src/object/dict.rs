@@ -66,9 +66,18 @@ impl Dict {
 
     #[inline]
     pub fn with_capacity(heap: &mut Heap, capacity: usize) -> Gc<Self> {
-        let mut dict = Self::empty();
-        dict.rebuild(heap, capacity);
-        heap.alloc(dict)
+        let dict = Self::new(heap);
+        dict.edit_plain().reserve_first(heap, capacity);
+        dict
+    }
+
+    /// Makes room in a dict that has no keys.
+    #[inline(always)]
+    fn reserve_first(&mut self, heap: &mut Heap, capacity: usize) {
+        if capacity > UNINDEXED_ENTRIES {
+            return self.rebuild(heap, capacity);
+        }
+        (self.entries, self.index, self.room) = (GcVec::with_capacity(heap, capacity), GcVec::new(), capacity as u32);
     }
 
     const fn empty() -> Self {
@@ -224,7 +233,7 @@ impl Gc<Dict> {
         self.insert_entry(vm, DictEntry { hash, key, value })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert_entry(self, vm: &mut Vm, entry: DictEntry) -> PyResult<()> {
         match self.find(vm, entry.key, entry.hash)? {
             Some(position) => self.set_value_at(&mut vm.heap, position, entry.value),
@@ -239,15 +248,11 @@ impl Gc<Dict> {
     }
 
     /// Adds an entry whose key is known to be absent.
-    #[inline]
+    #[inline(always)]
     pub fn append(self, heap: &mut Heap, entry: DictEntry) {
         let dict = self.edit(heap);
         if dict.room == 0 && dict.count() == 0 {
-            *dict = Dict {
-                entries: GcVec::with_capacity(heap, FIRST_ENTRIES),
-                room: FIRST_ENTRIES as u32,
-                ..Dict::empty()
-            };
+            dict.reserve_first(heap, FIRST_ENTRIES);
         } else if dict.room == 0 {
             dict.rebuild(heap, (dict.count() * 2).max(FIRST_ENTRIES));
         }

@@ -93,6 +93,7 @@ kinds! {
     ReversedItems: super::ReversedItems, "dict_reverseitemiterator";
     ReversedList: super::ReversedList, "list_reverseiterator";
     Reversed: super::Reversed, "reversed";
+    Selections: super::Selections, "selections";
     Map: super::Map, "map";
     Filter: super::Filter, "filter";
     File: super::File, "TextIOWrapper";

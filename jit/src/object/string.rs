@@ -175,6 +175,15 @@ impl Gc<Str> {
         self.hash.into()
     }
 
+    /// The order by code points, which is that of the bytes.
+    #[inline]
+    pub fn order(self, other: Self) -> std::cmp::Ordering {
+        if self.size().max(other.size()) <= WORD {
+            return (self.word().swap_bytes(), self.size).cmp(&(other.word().swap_bytes(), other.size));
+        }
+        self.text().cmp(other.text())
+    }
+
     #[inline]
     pub fn equals(self, other: Self) -> bool {
         self.size == other.size

@@ -185,7 +185,7 @@ impl Vm {
     fn compare_by_methods(&mut self, op: CompareOp, left: Value, right: Value) -> PyResult {
         let (_, method, reflected) = compare_row(op);
         let (left_class, right_class) = (self.class_of(left), self.class_of(right));
-        let result = if self.compares_by_identity(left) && self.compares_by_identity(right) && op == CompareOp::Equal {
+        let result = if op == CompareOp::Equal && self.compares_by_identity(left) && self.compares_by_identity(right) {
             None
         } else if left_class != right_class && right_class.is_subclass(left_class) {
             self.attempt_both((right, reflected), (left, method))?

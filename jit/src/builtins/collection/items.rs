@@ -26,7 +26,7 @@ pub fn position(index: i64, length: usize) -> Option<usize> {
     (position < length).then_some(position)
 }
 
-#[inline]
+#[inline(always)]
 fn place(vm: &mut Vm, sequence: Value, key: Value, assigning: bool) -> PyResult<Place> {
     if let Some(slice) = key.cast::<Slice>() {
         return Ok(Place::Span(Bounds::of(vm, &slice)?.span(plain_length(sequence).unwrap_or(0))));

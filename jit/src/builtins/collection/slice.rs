@@ -28,7 +28,7 @@ pub fn new(vm: &mut Vm, first: Value, stop: Option<Value>, step: Option<Value>) 
 }
 
 /// A slice's part as an int; `None` for `None`.
-#[inline]
+#[inline(always)]
 pub fn bound(vm: &mut Vm, value: Value) -> PyResult<Option<Int>> {
     if value.is_none() {
         return Ok(None);
@@ -48,7 +48,7 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    #[inline]
+    #[inline(always)]
     pub fn of(vm: &mut Vm, slice: &Slice) -> PyResult<Self> {
         let step = bound(vm, slice.step)?.unwrap_or(Int::Small(1));
         if step.clamped() == 0 {
@@ -57,7 +57,7 @@ impl Bounds {
         Ok(Self { start: bound(vm, slice.start)?, stop: bound(vm, slice.stop)?, step })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn span(self, length: usize) -> Span {
         Span::new(self.start.map(Int::clamped), self.stop.map(Int::clamped), self.step.clamped(), length)
     }

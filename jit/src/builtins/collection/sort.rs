@@ -9,12 +9,16 @@ use std::cmp::Ordering;
 use crate::builtins::native::OrNone;
 use crate::builtins::number::Number;
 use crate::builtins::operators::{holds, plain_order};
-use crate::bytecode::CompareOp;
+use crate::bytecode::{CompareOp, Op};
 use crate::heap::Gc;
-use crate::object::{Args, List, ShapeId, Tuple};
+use crate::name::Name;
+use crate::object::{Args, Kind, List, ShapeId, Tuple};
 use crate::runtime::raise;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
+
+/// Up to this many plain items are sorted where they are, since preparing them would cost more than it saves.
+const FEW: usize = 20;
 
 /// A key and its item.
 type Pair = (Value, Value);
@@ -28,6 +32,14 @@ pub fn sort(vm: &mut Vm, list: Gc<List>, OrNone(key): OrNone<Value>, reverse: Op
     let reverse = reverse == Some(true);
     if key.is_none() && list.shape() == ShapeId::INT_LIST {
         list.rearrange().sort_unstable_by_key(|int| int.bits() as i64 ^ -i64::from(reverse));
+        return Ok(());
+    }
+    if key.is_none()
+        && !reverse
+        && list.items().len() <= FEW
+        && list.items().iter().all(|&item| are_ordered(list.items()[0], item))
+    {
+        list.rearrange().sort_by(|&left, &right| plain_order(left, right).flatten().unwrap_or(Ordering::Equal));
         return Ok(());
     }
     // As in CPython, the list is empty while Python code can see it.
@@ -53,7 +65,7 @@ fn sort_hidden(vm: &mut Vm, list: Gc<List>, key: Option<Value>, reverse: bool) -
         pairs.reverse();
     }
     if !sort_plain(&mut pairs) {
-        merge_sort(&mut pairs, &mut |left, right| holds(vm, CompareOp::Less, left.0, right.0))?;
+        merge_sort(&mut pairs, &mut |left, right| is_less(vm, left.0, right.0))?;
     }
     // Until here, only this reference has kept the keys alive.
     std::hint::black_box(keys);
@@ -62,6 +74,22 @@ fn sort_hidden(vm: &mut Vm, list: Gc<List>, key: Option<Value>, reverse: bool) -
     }
     list.rearrange().iter_mut().zip(pairs).for_each(|(place, (_, item))| *place = item);
     Ok(())
+}
+
+/// `left < right`. For two instances of one class, as keys mostly are, that starts with the left one's method.
+#[inline]
+fn is_less(vm: &mut Vm, left: Value, right: Value) -> PyResult<bool> {
+    let class = vm.class_of(left);
+    let alike = left.kind() == Some(Kind::Instance) && vm.class_of(right) == class;
+    let method = if alike { vm.lookup(class, Name::LT) } else { None };
+    let Some(method) = method.filter(|method| method.kind() == Some(Kind::Function)) else {
+        return holds(vm, CompareOp::Less, left, right);
+    };
+    let mut result = vm.call(method, Args::new(&[left, right]))?;
+    if result == vm.not_implemented() {
+        result = vm.binary_after_not_implemented(&Op::Compare(CompareOp::Less), left, right)?;
+    }
+    result.as_bool().map_or_else(|| vm.truth(result), Ok)
 }
 
 /// Whether values like these two can be in a total order: both strs, or both numbers other than NaN.

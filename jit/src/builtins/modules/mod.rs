@@ -7,6 +7,7 @@ mod math;
 mod packing;
 mod random;
 mod scalar;
+pub mod selections;
 mod support;
 mod system;
 
@@ -68,8 +69,14 @@ pub fn native_module(name: &str) -> Option<fn(&mut Vm, Gc<Module>)> {
         "time" => |vm, module| vm.define_functions(module, system::TIME_FUNCTIONS),
         // What the modules written in Python build on. `jit/stubs/_native.pyi` describes it.
         "_native" => |vm, module| {
-            for table in [json::FUNCTIONS, packing::FUNCTIONS, random::FUNCTIONS, support::FUNCTIONS, system::FUNCTIONS]
-            {
+            for table in [
+                json::FUNCTIONS,
+                packing::FUNCTIONS,
+                random::FUNCTIONS,
+                selections::FUNCTIONS,
+                support::FUNCTIONS,
+                system::FUNCTIONS,
+            ] {
                 vm.define_functions(module, table);
             }
             vm.define_functions(module, crate::runtime::NATIVE_FUNCTIONS);

@@ -107,13 +107,13 @@ impl Text {
     }
 
     /// The bytes of an argument, which must be of the receiver's sort.
-    #[inline]
+    #[inline(always)]
     fn like(self, vm: &mut Vm, value: Value) -> PyResult<&'static [u8]> {
         if self.is_str() { <&str>::convert(vm, value).map(str::as_bytes) } else { Parameter::convert(vm, value) }
     }
 
     /// A value of the receiver's class for a part of its bytes.
-    #[inline]
+    #[inline(always)]
     fn part(self, vm: &mut Vm, range: std::ops::Range<usize>) -> Value {
         if range.len() == self.bytes.len() && self.flavor != Flavor::ByteArray {
             return self.value;
@@ -161,7 +161,7 @@ impl Text {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_space(self, letter: char) -> bool {
         unicode::is_space(letter) && (self.is_str() || !matches!(letter, '\x1c'..='\x1f'))
     }

@@ -93,7 +93,7 @@ fn window(vm: &mut Vm, text: Text, bounds: [Bound; 2]) -> PyResult<Option<(Range
 }
 
 /// What to look for. In bytes, that may be given as an int.
-#[inline]
+#[inline(always)]
 fn needle<'part>(vm: &mut Vm, text: Text, part: Value, place: &'part mut [u8; 1]) -> PyResult<&'part [u8]> {
     if text.is_str() || buffer(vm.payload(part)).is_some() || vm.try_index(part)?.is_none() {
         return text.like(vm, part);
@@ -109,7 +109,7 @@ fn characters_in(text: Text, range: Range<usize>) -> usize {
 
 type Search = fn(&[u8], &[u8]) -> Option<usize>;
 
-#[inline]
+#[inline(always)]
 fn find(vm: &mut Vm, text: Text, part: Value, bounds: [Bound; 2], search: Search) -> PyResult<i64> {
     let mut place = [0];
     let part = needle(vm, text, part, &mut place)?;
@@ -137,7 +137,7 @@ fn count(vm: &mut Vm, text: Text, part: Value, start: Bound, end: Bound) -> PyRe
     }))
 }
 
-#[inline]
+#[inline(always)]
 fn has_end(
     vm: &mut Vm,
     text: Text,

@@ -57,7 +57,7 @@ impl End {
     }
 
     /// Takes from this end of a range all before a separator, and drops the separator.
-    #[inline]
+    #[inline(always)]
     fn take_until(self, text: Text, rest: &mut Range<usize>, separator: &[u8]) -> Option<Range<usize>> {
         let bytes = &text.bytes[rest.clone()];
         let at = rest.start
@@ -94,11 +94,11 @@ fn split(
                 break;
             }
         }
-        let taken = (parts.len() < most).then(|| match separator {
+        let taken = match separator {
+            _ if parts.len() == most => None,
             Some(separator) => from.take_until(text, &mut rest, separator),
             None => Some(from.take(text, &mut rest, |letter, _| !text.is_space(letter))),
-        });
-        let taken = taken.flatten();
+        };
         let part = text.part(vm, taken.clone().unwrap_or(rest.clone()));
         parts.push(&mut vm.heap, part);
         if taken.is_none() {
