@@ -124,9 +124,10 @@ def bench_runtimes(only: list[str]) -> bool:
     for name, command in runtimes().items():
         if only and name not in only:
             continue
-        native, bursts = run(command), record(command)
+        # With the flag that makes it write a perf map, Ruby prints a line of its own.
+        native, bursts = run(command), record(command, "--no-runtime-flags")
         traced = frontend() is not None
-        exact = record(command, "--exact")
+        exact = record(command, "--exact", "--no-runtime-flags")
         same = native.result[0] == 0 and native.result == bursts.result == exact.result and traced
         times = [f"{each.seconds:.1f} s" for each in (native, bursts, exact)]
         row(name, *times, f"{frontend()['instructions'] / 1e9:.1f} G", "same" if same else "DIFFERENT")

@@ -33,7 +33,7 @@ class mappingproxy:
         return self._contents(key).get(key, default)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._contents())
+        return iter(list(self._contents()))
 
     def __len__(self) -> int:
         return len(self._contents())
@@ -180,7 +180,10 @@ class GenericAlias:
         _native.unsupported("substituting type variables")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, GenericAlias) and (self.__origin__, self.__args__) == (other.__origin__, other.__args__)
+        return isinstance(other, GenericAlias) and (self.__origin__, self.__args__) == (
+            other.__origin__,
+            other.__args__,
+        )
 
     def __hash__(self) -> int:
         return hash((self.__origin__, self.__args__))

@@ -72,9 +72,11 @@ class _Shadowed:
         return self.member if instance is None else self.inherited.__get__(instance)
 
 
-def _data_type(cls: type) -> type:
+def _data_type(cls: Any) -> Any:
     """The class outside the enumerations that makes the members."""
-    makers = [base for base in cls.__mro__[:-1] if not isinstance(base, EnumType) and base.__new__ is not object.__new__]
+    makers = [
+        base for base in cls.__mro__[:-1] if not isinstance(base, EnumType) and base.__new__ is not object.__new__
+    ]
     return makers[0] if makers else object
 
 
@@ -285,7 +287,9 @@ class Flag(Enum):
             return _look_up(cls, value + (1 << max(mask.bit_length(), value.bit_length())))
         if value & ~mask and not keeps_unknown_bits:
             width = max(mask.bit_length(), value.bit_length())
-            raise ValueError(f"{cls!r} invalid value {value}\n    given 0b0 {value:0{width}b}\n  allowed 0b0 {mask:0{width}b}")
+            raise ValueError(
+                f"{cls!r} invalid value {value}\n    given 0b0 {value:0{width}b}\n  allowed 0b0 {mask:0{width}b}"
+            )
         combination = int.__new__(cls, value) if keeps_unknown_bits else object.__new__(cls)
         combination._value_ = value
         names = [part._name_ for part in combination]

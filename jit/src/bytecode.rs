@@ -12,7 +12,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use crate::compiler::CodeState;
-use crate::heap::{Gc, Trace, Tracer};
+use crate::heap::{Gc, trace_fields};
 use crate::name::Name;
 use crate::object::{Module, Variable};
 use crate::value::Value;
@@ -315,21 +315,6 @@ pub struct Code {
     pub instructions: Box<[Instruction]>,
 }
 
-impl Trace for Code {
-    fn trace(&self, tracer: &mut Tracer) {
-        (self.module, self.doc).trace(tracer);
-        for instruction in &self.instructions {
-            match instruction.op {
-                Op::LoadGlobal { global, builtin, .. } => (global, builtin).trace(tracer),
-                Op::StoreGlobal(global) | Op::DeleteGlobal(_, global) => global.trace(tracer),
-                Op::MakeFunction(code) => code.trace(tracer),
-                _ => {}
-            }
-            for input in &instruction.inputs {
-                if let Operand::Constant(constant) = input {
-                    constant.trace(tracer);
-                }
-            }
-        }
-    }
-}
+// The front end pins the constants, and the module holds the globals. So a collection that finds a long module's code
+// on the stack does not read through it.
+trace_fields!(Code: module);

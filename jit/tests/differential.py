@@ -2,7 +2,7 @@
 
 Run it with CPython 3.14:
 
-    python3 jit/tests/differential.py [--first SEED] [--count N] [--rotate] JITSCOPE
+    python3 jit/tests/differential.py [--first SEED] [--count N] [--batch N] [--rotate] JITSCOPE
 
 A program that differs is cut down, line by line, and saved in the current folder.
 """
@@ -17,7 +17,6 @@ import tempfile
 
 import generate
 
-BATCH = 50
 LAYOUTS = ["paged", "lazy", "compact", "hot-cold"]
 COMPILED = [["--layout", layout, *stress] for layout in LAYOUTS for stress in ([], ["--stress"])]
 
@@ -58,10 +57,10 @@ def cut_down(command: list[str], source: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def investigate(command: list[str], first: int, seed: int) -> pathlib.Path:
+def investigate(command: list[str], batch: str, seed: int) -> pathlib.Path:
     """Saves the program that differed, or its whole batch if it differs only there."""
     alone, saved = generate.module(seed, 1), pathlib.Path(f"difference-{seed}.py")
-    source = cut_down(command, alone) if differs(command, alone) else generate.module(first, BATCH)
+    source = cut_down(command, alone) if differs(command, alone) else batch
     saved.write_text(f"# {' '.join(command[1:])}\n{source}")
     return saved
 
@@ -70,26 +69,30 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=500, help="the number of programs")
+    parser.add_argument("--batch", type=int, default=50, help="programs in a process; with few, --stress collects more")
     parser.add_argument("--rotate", action="store_true", help="give each batch one layout, with and without --stress")
     parser.add_argument("--stop-after", type=int, default=3, help="the number of differences at which to stop")
     parser.add_argument("jitscope")
     options = parser.parse_args()
 
     compared = differences = 0
-    for first in range(options.first, options.first + options.count, BATCH):
-        source = generate.module(first, BATCH)
+    for first in range(options.first, options.first + options.count, options.batch):
+        source = generate.module(first, options.batch)
         status, expected = on_cpython(source)
         assert status == 0, f"CPython failed on program {first + len(expected)}"
-        turn = first // BATCH % len(LAYOUTS) * 2
+        turn = first // options.batch % len(LAYOUTS) * 2
         for flags in [["--interpret"], *(COMPILED[turn : turn + 2] if options.rotate else COMPILED)]:
             command = [options.jitscope, "run", *flags]
             status, printed = run(command, source)
             if (status, printed) != (0, expected):
                 agreed = next((i for i, pair in enumerate(zip(printed, expected)) if pair[0] != pair[1]), len(printed))
-                print(f"status {status} with {' '.join(flags)}: {investigate(command, first, first + agreed)}", flush=True)
+                print(
+                    f"status {status} with {' '.join(flags)}: {investigate(command, source, first + agreed)}",
+                    flush=True,
+                )
                 differences += 1
                 break
-        compared += BATCH
+        compared += options.batch
         if differences >= options.stop_after:
             break
     print(f"{compared} programs from seed {options.first}: {differences} differences")

@@ -64,7 +64,9 @@ class Guard:
 """
 
 SMALL = ["0", "1", "2", "3", "5", "7", "-1", "-2", "10", "63", "255"]
-EDGES = [str(sign * ((1 << bits) + step)) for sign in (1, -1) for bits in (31, 32, 53, 62, 63, 64) for step in (-1, 0, 1)]
+EDGES = [
+    str(sign * ((1 << bits) + step)) for sign in (1, -1) for bits in (31, 32, 53, 62, 63, 64) for step in (-1, 0, 1)
+]
 FLOATS = ["0.5", "-1.5", "2.0", "0.0", "-0.0", "0.1", "1e-50", "3e38", "1e100", "1e308", "9007199254740993.0"]
 FIELDS = ["x", "y", "x", "y", "z", "k"]
 ERRORS = ["Exception", "ArithmeticError", "Failure", "(TypeError, LookupError)", "(AttributeError, NameError)"]
@@ -114,7 +116,15 @@ class Program:
 
     def target(self) -> str:
         """A place that outlives the call."""
-        return self.pick([f"o.{self.pick(FIELDS)}", f"o.{self.pick(FIELDS)}", "G$", f"{self.pick('LLM')}$[{self.index()}]", "D$[t & 3]"])
+        return self.pick(
+            [
+                f"o.{self.pick(FIELDS)}",
+                f"o.{self.pick(FIELDS)}",
+                "G$",
+                f"{self.pick('LLM')}$[{self.index()}]",
+                "D$[t & 3]",
+            ]
+        )
 
     def index(self) -> str:
         return self.pick(["0", "1", "-1", "t % 3", "t & 1", "-2", "t % 3", self.pick(["t % 5", "2", "True"])])
@@ -142,7 +152,13 @@ class Program:
             return self.pick([f"({left} {bitwise})", f"({left} >> {shift})", f"tame({left} << {shift})", f"(~{left})"])
         if roll < 0.7:
             other = self.atom()
-            return self.pick([f"({left} if {self.condition(depth - 1)} else {other})", f"({left} or {other})", f"({left} and {other})"])
+            return self.pick(
+                [
+                    f"({left} if {self.condition(depth - 1)} else {other})",
+                    f"({left} or {other})",
+                    f"({left} and {other})",
+                ]
+            )
         return self.call(left) if roll < 0.85 else self.builtin(left)
 
     def call(self, argument: str) -> str:
@@ -152,7 +168,15 @@ class Program:
             name, cost = self.pick(self.functions)
             if self.affords(cost):
                 other = self.atom()
-                rest = self.pick([f"{argument}, {other}", f"{argument}, {other}", argument, f"b={other}, a={argument}", f"*({argument}, {other})"])
+                rest = self.pick(
+                    [
+                        f"{argument}, {other}",
+                        f"{argument}, {other}",
+                        argument,
+                        f"b={other}, a={argument}",
+                        f"*({argument}, {other})",
+                    ]
+                )
                 return f"{name}({self.pick(['o', 'o', 'O$[t & 1]'])}, t, {rest})"
         return f"note({argument})"
 
@@ -224,7 +248,9 @@ class Program:
     def sequence(self) -> str:
         """Something with three numbers in it."""
         arrays = ["array.array('d', [1, 2, 3])", "array.array('q', [1, 2, 3])", "array.array('B', [1, 2, 3])"]
-        return self.pick(arrays + ["[0.5, 1.5, 2.5]", "[1, 2, 3]", "Row([1, 2, 3])", "Box(1, 2, 3)", "bytearray(b'abc')"])
+        return self.pick(
+            arrays + ["[0.5, 1.5, 2.5]", "[1, 2, 3]", "Row([1, 2, 3])", "Box(1, 2, 3)", "bytearray(b'abc')"]
+        )
 
     def condition(self, depth: int = 1) -> str:
         roll = self.random()
@@ -235,8 +261,16 @@ class Program:
         if roll < 0.8 and depth:
             return f"({self.condition(0)} {self.pick(['and', 'or', 'and not'])} {self.condition(0)})"
         atom = self.atom()
-        tests = [atom, f"not {atom}", f"{self.variable()} is None", f"{atom} in (0, 1, 2.0, 7)", f"-3 < {atom} <= {self.atom()}"]
-        return self.pick(tests + [f"isinstance({atom}, {self.pick(['int', 'float'])})", "isinstance(o, B$)", "hasattr(o, 'z')"])
+        tests = [
+            atom,
+            f"not {atom}",
+            f"{self.variable()} is None",
+            f"{atom} in (0, 1, 2.0, 7)",
+            f"-3 < {atom} <= {self.atom()}",
+        ]
+        return self.pick(
+            tests + [f"isinstance({atom}, {self.pick(['int', 'float'])})", "isinstance(o, B$)", "hasattr(o, 'z')"]
+        )
 
     def tick(self) -> int:
         return int(self.random() * self.ticks)
@@ -248,7 +282,20 @@ class Program:
                 return f"{name}(o, t, {self.variable()})"
         edge = self.pick(EDGES)
         ranges = ["range(3)", "range(t % 4)", "range(4, 0, -2)", f"range({edge} - 1, {edge} + 2)"]
-        return self.pick(ranges + ["L$[:3]", "L$[::-2]", "(a, b)", f"[t, {self.constant()}]", "[e + 1 for e in (t, a)]", "M$", "reversed(L$[:3])", "(e for e in (a, t))", "b'ab'"])
+        return self.pick(
+            ranges
+            + [
+                "L$[:3]",
+                "L$[::-2]",
+                "(a, b)",
+                f"[t, {self.constant()}]",
+                "[e + 1 for e in (t, a)]",
+                "M$",
+                "reversed(L$[:3])",
+                "(e for e in (a, t))",
+                "b'ab'",
+            ]
+        )
 
     def emit(self, depth: int, *lines: str) -> None:
         self.lines += ["    " * depth + line for line in lines]
@@ -280,7 +327,10 @@ class Program:
             self.statement(depth + 1)
         if not has_except or self.chance(0.2):
             # CPython closes an abandoned generator at once, so a generator's `finally` would run at another time.
-            self.block(depth, "except Failure:" if self.yields else self.pick(["finally:", "finally:", "else:"][: 2 + has_except]))
+            self.block(
+                depth,
+                "except Failure:" if self.yields else self.pick(["finally:", "finally:", "else:"][: 2 + has_except]),
+            )
 
     def disturbance(self) -> str:
         """A change to something that compiled code may have taken for granted."""
@@ -321,7 +371,9 @@ class Program:
         elif roll < 0.2:
             self.emit(depth, f"{self.variable()} {self.pick(['=', '=', '+=', '-='])} {self.number()}")
         elif roll < 0.3:
-            self.emit(depth, self.pick([f"{self.target()} = tame({self.number()})", f"{self.target()} += {self.constant()}"]))
+            self.emit(
+                depth, self.pick([f"{self.target()} = tame({self.number()})", f"{self.target()} += {self.constant()}"])
+            )
         elif roll < 0.35:
             pair = self.pick(["{}, {}", "{}, {}", "[{}, {}][::-1]"]).format(self.number(1), self.number(1))
             self.emit(depth, f"{self.variable()}, {self.variable()} = {pair}")
@@ -370,11 +422,15 @@ class Program:
         self.emit(0, f"M$, T$, C$, E$ = {self.sequence()}, 'abcab', adder(0), echo(0)", "next(E$)")
         self.emit(0, "def R$(n, a): return a if n == 0 else R$(n - 1, a + a) - 1")
         self.classes()
-        self.emit(0, f"O$ = [A$(1, {self.constant()}), {self.pick('AAB')}$(2, 3), {self.pick('ABS')}$({self.constant()}, 4)]")
+        self.emit(
+            0, f"O$ = [A$(1, {self.constant()}), {self.pick('AAB')}$(2, 3), {self.pick('ABS')}$({self.constant()}, 4)]"
+        )
         for index in range(self.pick([1, 2, 3])):
             self.yields = index < 2 and self.chance(0.25)
             name = f"{'g' if self.yields else 'f'}{index}_$"
-            cost = self.function(0, f"def {name}(o, t, a, b={self.constant()}):", "c, d = t, b", self.pick([0, 1, 2, 4]))
+            cost = self.function(
+                0, f"def {name}(o, t, a, b={self.constant()}):", "c, d = t, b", self.pick([0, 1, 2, 4])
+            )
             (self.generators if self.yields else self.functions).append((name, cost))
             self.yields = False
 

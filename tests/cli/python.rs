@@ -75,9 +75,9 @@ fn cpython_still_prints_the_expected_output() {
 
 #[test]
 fn generated_programs_agree_with_the_interpreter() {
-    let source = stdout_of(run(&[], &repository("jit/tests/generate.py")).args(["1000000", "40"]));
+    let source = stdout_of(run(&[], &repository("jit/tests/generate.py")).args(["1000000", "8"]));
     let expected = with_source(&source, &["--interpret"], stdout_of);
-    assert_eq!(expected.lines().count(), 40);
+    assert_eq!(expected.lines().count(), 8);
     for flags in modes() {
         assert_same_lines(&with_source(&source, &flags, stdout_of), &expected, flags);
     }

@@ -21,7 +21,7 @@ struct Sample {
 /// stalls. The interval is that of the choice of bursts.
 pub fn cost_per_instruction(recording: &Recording, machine: &Calibration) -> Result<Estimate> {
     let trace = replay::bursts_of(recording)?;
-    let (image, parts) = (Image::recorded(&trace.blocks), Part::all(trace));
+    let (image, parts) = (Image::recorded(&trace.blocks), Part::all(recording, trace));
     let mut fetcher = Fetcher::new(&machine.cpu, &image);
     let sample = |stretch: Stretch| {
         let fetched = Fetched { chained: 0.0, ..stretch.fetch(&mut fetcher) };

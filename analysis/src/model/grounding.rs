@@ -11,8 +11,9 @@ use crate::Recording;
 use crate::calibration::Calibration;
 use crate::trace::Trace;
 
-/// The share of the backend's time that comes in long pauses: likeliest, most hiding, and least.
-const PAUSED: [f64; 3] = [0.8, 0.3, 1.0];
+/// The share of the backend's unexplained time that comes in long pauses, behind which little hides: in the likeliest
+/// case, in the one least bound by the frontend, and in the one most so.
+const PAUSED: [f64; 3] = [1.0, 0.3, 1.0];
 /// The backend's cycles for each instruction where no native time is known, in the same order. With the peak rate
 /// they span stall-free speeds from about one instruction a cycle to five.
 const ASSUMED_CYCLES: [f64; 3] = [0.2, 0.8, 0.0];
@@ -55,7 +56,13 @@ impl<'a> Grounded<'a> {
         let Some(NativeSpeed { ns_per_instruction: native, source }) = native_speed(recording, trace) else {
             return this;
         };
-        let samples: Vec<Fetched> = recorded.map(|fetched| fetched.borrow().sample(SAMPLE_EVENTS / parts)).collect();
+        let mut samples: Vec<Fetched> =
+            recorded.map(|fetched| fetched.borrow().sample(SAMPLE_EVENTS / parts)).collect();
+        // A breakpoint times one thread, whose backend then stands for the others'.
+        let was_timed = |sample: &Fetched| trace.native_rates.iter().any(|rate| rate.window.tid == sample.tid);
+        if source == Grounding::Breakpoint && samples.iter().any(was_timed) {
+            samples.retain(was_timed);
+        }
         // Bisection, for the three backends at once.
         let targets = [native.value, native.high, native.low];
         let mut enough = [0.0; 3];

@@ -39,7 +39,7 @@ const PILOT_BLOCKS: usize = 8_000_000;
 /// Runs the recording's trace through the model of the CPU that recorded it. Refuses a recording with no trace.
 pub fn simulate(recording: &Recording) -> Result<Simulation> {
     let inputs @ (trace, machine @ Calibration { cpu, costs, .. }) = inputs(recording)?;
-    let (image, parts) = (Image::recorded(&trace.blocks), Part::all(trace));
+    let (image, parts) = (Image::recorded(&trace.blocks), Part::all(recording, trace));
     let pilot = Part::within(&parts, PILOT_BLOCKS);
     let mut fetcher = Fetcher::new(cpu, &image);
     let fetched = Stretch::judge(trace, machine, &pilot).map(|stretch| stretch.fetch(&mut fetcher));

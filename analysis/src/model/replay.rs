@@ -5,11 +5,14 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::dataflow::Dataflow;
 use super::fetch::Steer;
 use super::weighted::Rounder;
 use super::{Backend, Counts, Elapsed, Event, Fetcher, Image, Predictor, Step, Timer};
 use crate::calibration::{Calibration, Costs};
+use crate::recording::{EventId, Kind};
 use crate::trace::{Burst, Trace};
 use crate::{Error, Recording, Result};
 
@@ -25,19 +28,33 @@ pub(super) fn bursts_of(recording: &Recording) -> Result<&Trace> {
     recording.trace.as_ref().filter(|trace| !trace.bursts.is_empty()).ok_or_else(|| Error::Refused(advice.into()))
 }
 
+/// With fewer samples, the bursts' own weights are the better guide to each thread's time.
+const FEWEST_SAMPLES: u64 = 100;
+
+/// The samples of user time that each thread has.
+fn user_samples(recording: &Recording) -> FxHashMap<u32, u64> {
+    let mut counts = FxHashMap::default();
+    for sample in recording.samples.iter().filter(|sample| sample.event == EventId(0)) {
+        if recording.functions[recording.leaf(sample).function].kind != Kind::Kernel {
+            *counts.entry(recording.threads[sample.thread].tid).or_default() += 1;
+        }
+    }
+    counts
+}
+
 /// A burst, or its first or second half.
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
     pub burst: usize,
     /// The counted blocks. All before them are warm-up.
     pub counted: Range<usize>,
-    /// How much of the run it stands for, in the unit of [`Burst::weight`]. Never zero.
+    /// In proportion to how much of the run it stands for, as [`Burst::weight`] is. Never zero.
     pub weight: f64,
 }
 
 impl Part {
     /// Every burst of the trace, in the order of replay.
-    pub fn all(trace: &Trace) -> Vec<Self> {
+    pub fn all(recording: &Recording, trace: &Trace) -> Vec<Self> {
         let whole = |(burst, stored): (usize, &Burst)| Self {
             burst,
             counted: stored.warm_up as usize..stored.blocks.len(),
@@ -45,6 +62,15 @@ impl Part {
         };
         let mut parts: Vec<Self> = trace.bursts.iter().enumerate().map(whole).collect();
         parts.sort_by_key(|part| (trace.bursts[part.burst].pid, trace.bursts[part.burst].tid));
+        // A few bursts share time out among threads poorly, and samples do it well.
+        let sampled = user_samples(recording);
+        if trace.exact.is_none() && sampled.values().sum::<u64>() >= FEWEST_SAMPLES {
+            for thread in parts.chunk_by_mut(|a, b| trace.bursts[a.burst].tid == trace.bursts[b.burst].tid) {
+                let samples = sampled.get(&trace.bursts[thread[0].burst].tid).map_or(0.5, |&count| count as f64);
+                let factor = samples / thread.iter().map(|part| part.weight).sum::<f64>();
+                thread.iter_mut().for_each(|part| part.weight *= factor);
+            }
+        }
         parts
     }
 
@@ -65,7 +91,8 @@ impl Part {
 
 /// A part with its branches judged, ready to be fetched under any layout.
 pub(crate) struct Stretch {
-    pub weight: f64,
+    weight: f64,
+    tid: u32,
     steps: Vec<Step>,
     warm_up: usize,
     /// Counted instructions, as recorded.
@@ -87,7 +114,14 @@ impl Stretch {
             let steps = predictor.run(&trace.bursts[part.burst].blocks.decode()[..part.counted.end]);
             let instructions = steps[part.counted.clone()].iter().map(|step| u64::from(sizes[step.block()])).sum();
             let chained = dataflow.chained(&steps[part.counted.clone()]);
-            Self { weight: part.weight, steps, warm_up: part.counted.start, instructions, chained }
+            Self {
+                weight: part.weight,
+                tid: trace.bursts[part.burst].tid,
+                steps,
+                warm_up: part.counted.start,
+                instructions,
+                chained,
+            }
         })
     }
 
@@ -100,6 +134,7 @@ impl Stretch {
         let events = fetcher.events(self.counted());
         Fetched {
             weight: self.weight,
+            tid: self.tid,
             instructions: self.instructions as f64,
             ops: ops(&events),
             chained: self.chained,
@@ -111,6 +146,7 @@ impl Stretch {
 /// The events of a stretch under one layout.
 pub(crate) struct Fetched {
     pub weight: f64,
+    pub tid: u32,
     pub events: Vec<Event>,
     /// As recorded, so that a jump added or dropped changes neither the amount of work nor the backend's share.
     pub instructions: f64,

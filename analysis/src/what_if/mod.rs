@@ -63,7 +63,7 @@ impl Options {
 pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize) + Sync) -> Result<WhatIf> {
     let inputs @ (trace, calibration) = model::inputs(recording)?;
     let cpu = &calibration.cpu;
-    let (training, scoring) = split(trace, options.budget);
+    let (training, scoring) = split(recording, trace, options.budget);
     let code = Rebuilt::new(recording, trace, options.move_native, Profile::new(trace, &training));
     let stretches: Vec<Stretch> = Stretch::judge(trace, calibration, &scoring).collect();
 
@@ -106,8 +106,8 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
 }
 
 /// Parts to plan on and parts to score on: alternate bursts, or the halves of an only one.
-fn split(trace: &Trace, budget: usize) -> (Vec<Part>, Vec<Part>) {
-    let parts = Part::all(trace);
+fn split(recording: &Recording, trace: &Trace, budget: usize) -> (Vec<Part>, Vec<Part>) {
+    let parts = Part::all(recording, trace);
     if let [part @ Part { counted, .. }] = &parts[..] {
         let middle = counted.start.midpoint(counted.end);
         let [first, second] = [counted.start..middle, middle..counted.end].map(|counted| Part { counted, ..*part });

@@ -251,7 +251,10 @@ impl Blocks {
 
     /// The bytes in use. Spare capacity at the end of so few, large arrays is never touched.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.blocks[..]) + size_of_val(&self.sites[..]) + size_of_val(&self.returns[..]) + self.landings.capacity() * 9
+        size_of_val(&self.blocks[..])
+            + size_of_val(&self.sites[..])
+            + size_of_val(&self.returns[..])
+            + self.landings.capacity() * 9
     }
 }
 

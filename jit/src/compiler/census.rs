@@ -20,8 +20,7 @@ impl Vm {
         let mut stats = Stats {
             layout: if options.interpret { "interpreter".to_owned() } else { options.layout.to_string() },
             functions: compiler.units.iter().filter(|unit| unit.alive).count() as u64,
-            versions: compiler.units.iter().map(|unit| unit.versions.len() as u64)
-                .sum(),
+            versions: compiler.units.iter().map(|unit| unit.versions.len() as u64).sum(),
             type_tests_executed: options.count_type_tests.then_some(compiler.type_tests_executed),
             metadata_bytes: compiler.metadata_bytes() as u64,
             collections: self.heap.collections(),

@@ -132,7 +132,8 @@ impl Compiler {
         if draft.role.is_counted() {
             self.append_counter(id);
         }
-        let mut block = Block::new(unit, draft.role, self.in_use.end, body.len().try_into().expect("long bodies are split"));
+        let mut block =
+            Block::new(unit, draft.role, self.in_use.end, body.len().try_into().expect("long bodies are split"));
         self.append_bytes(body);
         let target = |exit| match exit {
             Exit::Label(label) => Target::Block(id_of(label)),

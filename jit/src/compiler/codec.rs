@@ -92,7 +92,8 @@ impl Writer<'_> {
             }
             self.put(0_u8);
             self.put(
-                (frame.then as u8) << 4 | u8::from(frame.forked) << 3
+                (frame.then as u8) << 4
+                    | u8::from(frame.forked) << 3
                     | u8::from(frame.kept.is_some()) << 2
                     | u8::from(frame.diverged) << 1
                     | u8::from(is_top),
@@ -188,7 +189,8 @@ impl Reader<'_> {
             frames.push(Frame {
                 code,
                 slots,
-                then: Then::ALL[flags >> 4], forked: flags & 8 != 0,
+                then: Then::ALL[flags >> 4],
+                forked: flags & 8 != 0,
                 kept,
                 diverged: flags & 2 != 0,
                 pc: if flags & 1 != 0 { position.pc } else { self.take() },

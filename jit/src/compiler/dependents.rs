@@ -53,7 +53,11 @@ impl Dependents {
     pub fn of(&self, assumption: Assumption) -> Vec<UnitId> {
         let key = key(assumption);
         let settled = self.keys.binary_search_by_key(&key, |&(key, _)| key).map_or(&[][..], |index| self.run(index));
-        settled.iter().copied().chain(self.recent.range((key, 0)..=(key, u32::MAX)).map(|&(_, unit)| UnitId(unit))).collect()
+        settled
+            .iter()
+            .copied()
+            .chain(self.recent.range((key, 0)..=(key, u32::MAX)).map(|&(_, unit)| UnitId(unit)))
+            .collect()
     }
 
     fn run(&self, index: usize) -> &[UnitId] {
@@ -63,8 +67,13 @@ impl Dependents {
 
     /// Packs the pairs of live units.
     pub fn settle(&mut self, is_alive: impl Fn(UnitId) -> bool) {
-        let settled = self.keys.iter().enumerate().flat_map(|(index, &(key, _))| self.run(index).iter().map(move |unit| (key, unit.0)));
-        let mut pairs: Vec<_> = settled.chain(self.recent.iter().copied()).filter(|&(_, unit)| is_alive(UnitId(unit))).collect();
+        let settled = self
+            .keys
+            .iter()
+            .enumerate()
+            .flat_map(|(index, &(key, _))| self.run(index).iter().map(move |unit| (key, unit.0)));
+        let mut pairs: Vec<_> =
+            settled.chain(self.recent.iter().copied()).filter(|&(_, unit)| is_alive(UnitId(unit))).collect();
         pairs.sort();
         pairs.dedup();
         *self = Self { units: pairs.iter().map(|&(_, unit)| UnitId(unit)).collect(), ..Self::default() };

@@ -4,9 +4,9 @@
 #![allow(unsafe_code)]
 
 use crate::builtins::{self, Span};
-use crate::name::Name;
 use crate::bytecode::{BinaryOp, Code, CompareOp, Instruction};
 use crate::heap::Gc;
+use crate::name::Name;
 use crate::object::{AnySet, Args, Dict, List, NativeFunction, Set};
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};

@@ -46,7 +46,8 @@ impl Compiler {
                 Role::Continuation => flowing,
                 Role::Slow => 0,
             };
-            let is_untried = block.exit(Side::Taken).is_some() && matches!(block.exit(Side::Next), Some(Target::Stub(_)));
+            let is_untried =
+                block.exit(Side::Taken).is_some() && matches!(block.exit(Side::Next), Some(Target::Stub(_)));
             flowing = if is_untried { 0 } else { next.unwrap_or(entered.saturating_sub(taken.unwrap_or(0))) };
             counts.push((id, Side::Next, flowing));
         }

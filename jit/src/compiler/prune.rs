@@ -25,7 +25,12 @@ impl Compiler {
 
         let blocks = &mut self.blocks;
         let is_live = |from: &SiteId| is_alive[blocks.sites[from.0 as usize].block.0 as usize];
-        blocks.landings = blocks.landings.iter().filter(|(from, _)| is_live(from)).map(|(&from, &to)| (site(from), block(to))).collect();
+        blocks.landings = blocks
+            .landings
+            .iter()
+            .filter(|(from, _)| is_live(from))
+            .map(|(&from, &to)| (site(from), block(to)))
+            .collect();
         blocks.returns.retain(|id| is_alive[blocks.sites[id.0 as usize].block.0 as usize]);
         blocks.returns.iter_mut().for_each(|id| *id = site(*id));
         blocks.sites.retain(|site| is_alive[site.block.0 as usize]);
@@ -70,9 +75,8 @@ impl Compiler {
     pub(super) fn prune_contexts(&mut self) {
         let mut wanted: Vec<Vec<ContextId>> = vec![Vec::new(); self.units.len()];
         self.each_context(|unit, id| wanted[unit].push(*id));
-        let repacked: Vec<Repacked> = (self.units.iter_mut().zip(wanted))
-            .map(|(unit, wanted)| unit.contexts.repack(wanted))
-            .collect();
+        let repacked: Vec<Repacked> =
+            (self.units.iter_mut().zip(wanted)).map(|(unit, wanted)| unit.contexts.repack(wanted)).collect();
         self.each_context(|unit, id| *id = repacked[unit].renumber(*id));
     }
 

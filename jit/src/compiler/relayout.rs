@@ -56,7 +56,8 @@ impl Compiler {
         let started = Instant::now();
         let frames = self.frames();
         let mut counted = self.blocks.ids().skip(self.blocks.first_counted as usize);
-        let interrupted = counted.find(|&id| self.blocks[id].role().is_counted() && self.blocks[id].address == frames[0].1);
+        let interrupted =
+            counted.find(|&id| self.blocks[id].role().is_counted() && self.blocks[id].address == frames[0].1);
         self.read_counters();
         self.clear_counters();
         let interrupted = self.prune_blocks(interrupted.expect("a counter comes just before its block"));

@@ -124,3 +124,81 @@ fn hand_over<S: Sink>(post: &Post, mut tracer: Tracer<S>, conclude: impl FnOnce(
 fn now() -> u64 {
     Duration::from(ClockId::CLOCK_MONOTONIC.now().expect("the monotonic clock exists")).as_nanos() as u64
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+    use std::process::{Command, Stdio};
+
+    use super::*;
+    use crate::model::Cache;
+    use crate::trace::Terminator;
+
+    /// Traces a shell that counts to `limit`.
+    fn trace_shell(limit: u32, options: &Options) -> Trace {
+        let script = format!("i=0; while [ $i -lt {limit} ]; do i=$((i + 1)); done");
+        let mut command = Command::new("sh");
+        command.args(["-c", "echo; read go; exec sh -c \"$0\"", &script]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = permitted(&mut command).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        let capture = Capture::start(Target::Held(child.id()), options).unwrap();
+        child.stdin.take().unwrap().write_all(b"\n").unwrap();
+        assert!(child.wait().unwrap().success());
+        let Captured { trace, warnings } = capture.finish().unwrap();
+        assert_eq!((trace.validate(), warnings), (Ok(()), Vec::new()));
+        trace
+    }
+
+    #[allow(unsafe_code)]
+    fn permitted(command: &mut Command) -> &mut Command {
+        let permit = || {
+            permit_tracing();
+            Ok(())
+        };
+        // SAFETY: `permit_tracing` is async-signal-safe.
+        unsafe { std::os::unix::process::CommandExt::pre_exec(command, permit) }
+    }
+
+    #[test]
+    fn exact_counts_are_those_of_replaying_the_whole_trace() {
+        let options = Options { exact: true, length: 1 << 40, ..Options::default() };
+        let trace = trace_shell(300, &options);
+        let [burst] = trace.bursts.as_slice() else { panic!("one burst should hold it all") };
+        let exact = trace.exact.as_ref().unwrap();
+        assert_eq!((burst.warm_up, burst.instructions), (0, exact.instructions));
+
+        let mut caches = [(Cache::new(options.l1i), 64), (Cache::new(options.itlb), 4096)];
+        let mut expected = vec![[0; 3]; trace.blocks.len()];
+        for id in burst.blocks.decode() {
+            let (block, [runs, misses @ ..]) = (&trace.blocks[id], &mut expected[id.0 as usize]);
+            *runs += 1;
+            for ((cache, unit), misses) in caches.iter_mut().zip(misses) {
+                *misses += (block.address / *unit..=(block.end() - 1) / *unit).filter(|&key| !cache.access(key)).count()
+                    as u64;
+            }
+        }
+        assert!(exact.blocks.iter().map(|block| [block.executions, block.l1i_misses, block.itlb_misses]).eq(expected));
+    }
+
+    #[test]
+    fn bursts_are_bounded_and_each_block_leads_to_the_next() {
+        for exact in [false, true] {
+            let options =
+                Options { exact, warm_up: 20_000, length: 40_000, max_bursts: 5, frugal: false, ..Options::default() };
+            let trace = trace_shell(30_000, &options);
+            assert!((1..=5).contains(&trace.bursts.len()));
+            for burst in &trace.bursts {
+                assert!(burst.instructions < 80_000);
+                for pair in burst.blocks.decode().windows(2) {
+                    let (block, next) = (&trace.blocks[pair[0]], trace.blocks[pair[1]].address);
+                    assert!(match block.terminator {
+                        Terminator::FallThrough => next == block.end(),
+                        Terminator::Branch { target } => next == target || next == block.end(),
+                        Terminator::Jump { target } | Terminator::Call { target } => next == target,
+                        Terminator::IndirectJump | Terminator::IndirectCall | Terminator::Return => true,
+                    });
+                }
+            }
+        }
+    }
+}

@@ -130,7 +130,8 @@ fn map_new_file(tid: Tid, injector: &mut Injector, address: u64) -> io::Result<F
     for advice in [libc::MADV_DONTFORK, libc::MADV_DONTDUMP] {
         injector.call(libc::SYS_madvise, &[address, LANE, advice as u64])?;
     }
-    file.set_permissions(Permissions::from_mode(0o600))?;
+    // Only a memfd can be sealed, which proves that no other thread has put some other file at that descriptor.
     fcntl(&file, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_SHRINK))?;
+    file.set_permissions(Permissions::from_mode(0o600))?;
     Ok(file)
 }

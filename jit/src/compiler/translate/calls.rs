@@ -70,7 +70,9 @@ impl Translator<'_> {
             Some(Kind::Builtin) if keywords.is_empty() => {
                 let builtin = self.pin(callee)?.cast::<Builtin>().ok_or(Stop::Generic)?;
                 match self.intrinsic(builtin.qualified_name, arguments) {
-                    Err(Stop::Generic) => self.call_native(builtin.function, arguments, result_of(builtin.qualified_name)),
+                    Err(Stop::Generic) => {
+                        self.call_native(builtin.function, arguments, result_of(builtin.qualified_name))
+                    }
                     inlined => inlined,
                 }
             }
@@ -80,7 +82,9 @@ impl Translator<'_> {
                     self.construct(class, arguments, keywords)
                 } else if keywords.is_empty() {
                     match (self.convert(class, arguments), made_by(&class.qualified_name).zip(class.constructor)) {
-                        (Err(Stop::Generic), Some((result, constructor))) => self.call_native(constructor, arguments, result),
+                        (Err(Stop::Generic), Some((result, constructor))) => {
+                            self.call_native(constructor, arguments, result)
+                        }
                         (converted, _) => converted,
                     }
                 } else {
@@ -111,7 +115,12 @@ impl Translator<'_> {
             && let Some(function) = self.python_method(metaclass, Name::CALL)?
         {
             let class = self.constant(class.into());
-            return self.invoke(Invocation { function, arguments: &[&[class], arguments].concat(), keywords, then: Then::Store });
+            return self.invoke(Invocation {
+                function,
+                arguments: &[&[class], arguments].concat(),
+                keywords,
+                then: Then::Store,
+            });
         }
         if !class.instantiable_inline() || !self.inherits_from_object(class, Name::NEW)? {
             return Err(Stop::Generic);

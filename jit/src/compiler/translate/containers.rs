@@ -30,12 +30,16 @@ impl Translator<'_> {
         }
         let (outer, container) = (container, self.unwrapped(container, None)?);
         match self.peek(container)?.shape().kind() {
-            Some(Kind::Dict) if outer != container => self.call_on(Helper::DictSubclassItem, &[container, key, outer], &[], Type::DEFINED),
+            Some(Kind::Dict) if outer != container => {
+                self.call_on(Helper::DictSubclassItem, &[container, key, outer], &[], Type::DEFINED)
+            }
             Some(Kind::Dict) => {
                 self.classify(container)?;
                 self.call_on(Helper::DictItem, &[container, key], &[], Type::DEFINED)
             }
-            Some(Kind::List | Kind::Tuple | Kind::Bytes | Kind::ByteArray | Kind::Array | Kind::Str) if self.is_index(key)? => {
+            Some(Kind::List | Kind::Tuple | Kind::Bytes | Kind::ByteArray | Kind::Array | Kind::Str)
+                if self.is_index(key)? =>
+            {
                 self.index(container, key)
             }
             Some(Kind::Range) if self.peek(key)? == Type::INT => self.range_item(container, key),
@@ -59,7 +63,9 @@ impl Translator<'_> {
                 self.classify(container)?;
                 self.call_on(Helper::SetDictItem, &[container, key, value], &[], Type::NONE)
             }
-            Some(Kind::List | Kind::ByteArray | Kind::Array) if self.is_index(key)? => self.set_index(container, key, value),
+            Some(Kind::List | Kind::ByteArray | Kind::Array) if self.is_index(key)? => {
+                self.set_index(container, key, value)
+            }
             Some(Kind::List) if self.peek(value)?.shape() == ShapeId::LIST => {
                 let parts = self.slice_parts(key)?;
                 let (old, new) = (self.classify_fully(container)?.shape(), self.classify_fully(value)?.shape());
@@ -85,7 +91,9 @@ impl Translator<'_> {
     /// The parts of a slice that is written in place, if they are ints or `None` and the step is a fit constant.
     fn slice_parts(&mut self, key: Id) -> Step<Ids> {
         let parts = Ids::from(self.cx[key].words());
-        let has_step = |this: &Self| this.cx[parts[2]].ty == Type::NONE || this.int_constant(parts[2]).is_some_and(|step| step != 0);
+        let has_step = |this: &Self| {
+            this.cx[parts[2]].ty == Type::NONE || this.int_constant(parts[2]).is_some_and(|step| step != 0)
+        };
         if self.kind(key) != Some(Kind::Slice) || parts.is_empty() || !has_step(self) {
             return Err(Stop::Generic);
         }

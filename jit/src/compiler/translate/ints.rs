@@ -40,7 +40,9 @@ impl Translator<'_> {
     /// The runtime's result for two ints, if that is quick to get and raises nothing.
     fn evaluate_any(&mut self, operator: BinaryOp, left: Option<Value>, right: Option<Value>) -> Option<Value> {
         let (left, right) = (left?, right?);
-        let is_modest = |int: Value| int.as_small_int().is_some() || int.cast::<BigInt>().is_some_and(|big| big.0.as_sign_words().1.len() <= 16);
+        let is_modest = |int: Value| {
+            int.as_small_int().is_some() || int.cast::<BigInt>().is_some_and(|big| big.0.as_sign_words().1.len() <= 16)
+        };
         let is_count = right.as_small_int().is_some_and(|count| (0..=LONGEST_FOLDED_SHIFT).contains(&count));
         let is_safe = match operator {
             BinaryOp::FloorDivide | BinaryOp::Modulo => right != Value::int(0),
@@ -49,7 +51,9 @@ impl Translator<'_> {
             BinaryOp::Divide | BinaryOp::MatrixMultiply => false,
             _ => true,
         };
-        (is_safe && is_modest(left) && is_modest(right)).then(|| builtins::binary(self.vm, operator, left, right))?.ok()?
+        (is_safe && is_modest(left) && is_modest(right))
+            .then(|| builtins::binary(self.vm, operator, left, right))?
+            .ok()?
     }
 
     fn evaluate(&mut self, operator: BinaryOp, left: Option<Value>, right: Option<Value>) -> Option<Value> {

@@ -22,7 +22,10 @@ struct Turn {
 }
 
 fn is_stepped_in_line(ty: Type) -> bool {
-    matches!(ty.shape().kind(), Some(Kind::RangeIterator | Kind::ListIterator | Kind::TupleIterator | Kind::Enumerate | Kind::Zip))
+    matches!(
+        ty.shape().kind(),
+        Some(Kind::RangeIterator | Kind::ListIterator | Kind::TupleIterator | Kind::Enumerate | Kind::Zip)
+    )
 }
 
 impl Translator<'_> {

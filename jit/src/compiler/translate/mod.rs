@@ -282,7 +282,9 @@ impl<'vm> Translator<'vm> {
             (Op::SetItem, &[container, key, value]) => self.set_item(container, key, value),
             (Op::GetIterator, &[iterable]) => self.iterate(iterable),
             (Op::Call { keywords }, [callee, arguments @ ..]) => self.call(*callee, arguments, keywords),
-            (Op::CallSpread, &[callee, arguments, ref keywords @ ..]) if keywords.iter().all(|&dict| self.is_empty_dict(dict)) => {
+            (Op::CallSpread, &[callee, arguments, ref keywords @ ..])
+                if keywords.iter().all(|&dict| self.is_empty_dict(dict)) =>
+            {
                 let arguments = self.known_items(arguments).ok_or(Stop::Generic)?;
                 self.call(callee, &arguments, &[])
             }

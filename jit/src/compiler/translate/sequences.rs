@@ -64,7 +64,9 @@ impl Translator<'_> {
             let len = builtins::length(self.vm, value).ok().flatten().ok_or(Stop::Generic)?;
             return Ok(self.constant(Value::size(len)));
         }
-        if !is_fixed && !matches!(self.kind(id), Some(Kind::List | Kind::ByteArray | Kind::Dict | Kind::Set | Kind::FrozenSet)) {
+        if !is_fixed
+            && !matches!(self.kind(id), Some(Kind::List | Kind::ByteArray | Kind::Dict | Kind::Set | Kind::FrozenSet))
+        {
             return Err(Stop::Generic);
         }
         // Each of these has its length, as a small int, in its first word.

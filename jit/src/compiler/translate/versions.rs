@@ -63,8 +63,7 @@ impl Translator<'_> {
     fn join(&mut self, merge: Option<&Merge>) -> Step {
         let place = Place::of(&self.cx);
         let unit = self.vm.compiler.unit(self.unit);
-        let candidates = unit.versions_at(place)
-            .map(|version| (version.block, unit.contexts.load(version.context).0));
+        let candidates = unit.versions_at(place).map(|version| (version.block, unit.contexts.load(version.context).0));
         let mut versions: SmallVec<[_; 2]> = SmallVec::new();
         let mut best: Option<(usize, Match)> = None;
         for (block, context) in candidates.filter(|(_, context)| matching::is_same_place(&self.cx, context)) {
