@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jitscope_analysis::experiment::{self, Experiment, JitStats, Program, Span, Variant, Verdict};
 use jitscope_analysis::model::{Estimate, Frontend};
 use jitscope_analysis::what_if::{self, Algorithm, Strategy};
@@ -59,11 +59,11 @@ impl Pair {
     }
 }
 
-/// The results, and a line for each program that gave none.
-pub fn run() -> Result<(Vec<Proof>, String)> {
+/// The results of the `wanted` programs, and a line for each that gave none.
+pub fn run(wanted: impl Fn(&Subject) -> bool) -> Result<(Vec<Proof>, String)> {
     let folder = tempfile::tempdir()?;
     let (mut proofs, mut left_out) = (Vec::new(), String::new());
-    for subject in programs::all(folder.path())? {
+    for subject in programs::all(folder.path())?.into_iter().filter(wanted) {
         match prove(&subject, &folder.path().join("stats.json")) {
             Ok(proof) => {
                 eprintln!("{}", row(&proof));

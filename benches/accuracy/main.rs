@@ -1,6 +1,7 @@
 //! Holds the model's predictions against a stopwatch, and writes the chart and tables of `docs/accuracy.md`.
 //!
-//! `cargo bench --bench accuracy [-- layouts shares]`, after `scripts/install-python-peers`.
+//! `cargo bench --bench accuracy [-- layouts shares]`, after `scripts/install-python-peers`. While you work on the model,
+//! ask for `seen`, which keeps the other programs out of sight and leaves the page alone.
 
 mod chart;
 mod layouts;
@@ -39,10 +40,13 @@ fn main() -> Result<()> {
         publish("shares", &(machine.clone() + &shares::run(&calibration)?))?;
     }
     if wants("layouts") {
-        let (results, left_out) = layouts::run()?;
+        let (results, left_out) = layouts::run(|_| true)?;
         chart::draw(&results, &docs().join("accuracy.svg"))?;
         publish("summary", &(machine + &layouts::summary(&results)))?;
         publish("programs", &(layouts::table(&results) + &left_out))?;
+    }
+    if asked.iter().any(|part| part == "seen") {
+        println!("{}", layouts::summary(&layouts::run(|subject| !subject.unseen)?.0));
     }
     Ok(())
 }
