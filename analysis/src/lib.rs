@@ -13,6 +13,7 @@ pub mod experiment;
 pub mod findings;
 pub mod import;
 pub mod model;
+pub mod output_file;
 pub mod record;
 pub mod recording;
 mod symbols;

@@ -36,16 +36,16 @@ impl fmt::Display for Misuse {
 impl std::error::Error for Misuse {}
 
 #[derive(clap::Args, Default)]
-#[command(next_help_heading = "Side files")]
+#[command(next_help_heading = "Side files", group = clap::ArgGroup::new("side_file").multiple(true))]
 struct SideFiles {
     /// A jitdump for a perf.data file, if it is not found by itself
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", group = "side_file")]
     jitdump: Vec<PathBuf>,
     /// A perf map for a perf.data file, if it is not found by itself
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", group = "side_file")]
     perf_map: Vec<PathBuf>,
     /// The process that those files describe, if they name another, as in a container
-    #[arg(long)]
+    #[arg(long, requires = "side_file")]
     pid: Option<u32>,
 }
 
@@ -87,7 +87,7 @@ impl Formats {
     /// Checks the page's file now, so that long work is not wasted.
     fn prepare(&self, inputs: &[&Path]) -> Result<Sinks> {
         let page = Destination::optional(self.html.as_ref(), inputs)?;
-        if self.json && matches!(page, Some(Destination::StandardOutput)) {
+        if self.json && page.as_ref().is_some_and(Destination::is_standard_output) {
             return Err(Misuse("--json and `--html -` both want standard output; give the page a file".into()).into());
         }
         Ok(Sinks { json: self.json, page })
@@ -107,7 +107,7 @@ impl Sinks {
         html: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
         match &self.page {
-            Some(Destination::StandardOutput) => {}
+            Some(page) if page.is_standard_output() => {}
             _ if self.json => output::print(json)?,
             _ => output::show(&terminal())?,
         }

@@ -1,18 +1,20 @@
 //! `jitscope record`
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, IsTerminal};
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use jitscope_analysis::output_file::OutputFile;
 use jitscope_analysis::record::{self, Launch, Options, Target, Tracing};
-use jitscope_analysis::recording::{Source, check_writable};
+use jitscope_analysis::recording::Source;
 use jitscope_analysis::{Error, Recording};
 use jitscope_reports::pages::{self, Medium, ReportOptions};
 
-use super::DEFAULT_RECORDING;
+use super::{DEFAULT_RECORDING, Misuse};
 use crate::output;
 use crate::progress::Progress;
 
@@ -27,7 +29,8 @@ pub struct Args {
     /// The command and its arguments
     #[arg(trailing_var_arg = true, required_unless_present = "pid", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
-    /// Where to save the recording; a file already there is kept as FILE.old
+    /// Where to save the recording; a file already there is kept as FILE.old. With -, it goes to standard output,
+    /// and the command's output to standard error
     #[arg(short, long, value_name = "FILE", default_value = DEFAULT_RECORDING)]
     output: PathBuf,
     /// Trace every instruction: exact counts, no times, and a much slower run
@@ -43,10 +46,10 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", conflicts_with = "command", value_parser = seconds)]
     duration: Option<Duration>,
     /// Trace an attached process too, which slows it during each burst
-    #[arg(long, group = "tracing")]
+    #[arg(long, group = "tracing", conflicts_with = "command")]
     trace: bool,
     /// Samples for each second of CPU time
-    #[arg(short = 'F', long, value_name = "HZ", default_value_t = Options::default().frequency, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "exact", default_value_t = Options::default().frequency, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     frequency: u32,
     /// Start the command exactly as given, adding nothing to make its runtime name its code
     #[arg(long, conflicts_with = "pid")]
@@ -73,7 +76,11 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        check_writable(&self.output)?;
+        let output = OutputFile::new(&self.output)?;
+        if output.is_standard_output() && io::stdout().is_terminal() {
+            bail!(Misuse("a recording is a binary file; redirect standard output, or name a file with -o".into()));
+        }
+        let aside = output.is_standard_output().then(|| io::stderr().as_fd().try_clone_to_owned()).transpose()?;
         let tracing = match self.pid {
             _ if self.exact => Tracing::Exact,
             _ if self.no_trace => Tracing::Off,
@@ -82,7 +89,9 @@ impl Args {
         };
         let target = match self.pid {
             Some(pid) => Target::Attach { pid, duration: self.duration },
-            None => Target::Launch(Launch { command: self.command, ..Launch::default() }),
+            None => {
+                Target::Launch(Launch { command: self.command, stdout: aside.map(Into::into), ..Launch::default() })
+            }
         };
         let options =
             Options { tracing, frequency: self.frequency, runtime_flags: !self.no_runtime_flags, ..Options::default() };
@@ -96,14 +105,15 @@ impl Args {
         {
             let _interrupts = record::Interrupts::catch();
             let _progress = Progress::spinner("saving the recording");
-            recording.save(&self.output)?;
+            recording.save_to(&output)?;
         }
 
         if self.quiet {
             recording.doubts.iter().for_each(|doubt| output::tell(&format!("warning: {doubt}")));
         } else {
             summarise(&recording);
-            let file = self.output.display().to_string();
+        }
+        if let Some(file) = output.file().filter(|_| !self.quiet).map(|file| file.display().to_string()) {
             let input = if file == DEFAULT_RECORDING { String::new() } else { format!(" {file}") };
             output::tell(&format!("saved {file}; `jitscope report{input} --html report.html` shows more"));
         }

@@ -116,10 +116,11 @@ impl Args {
         if self.weight.is_some() && format != Export::Folded {
             bail!(Misuse("--weight is for `--export folded`; pprof holds every weight, and firefox holds time".into()));
         }
-        if self.output.is_none() && format == Export::Pprof && std::io::stdout().is_terminal() {
+        let destination = Destination::optional(self.output.as_ref(), inputs)?;
+        let destination = destination.map_or_else(Destination::standard_output, Ok)?;
+        if format == Export::Pprof && destination.is_standard_output() && std::io::stdout().is_terminal() {
             bail!(Misuse("pprof is a binary format; give it a file with -o".into()));
         }
-        let destination = Destination::optional(self.output.as_ref(), inputs)?.unwrap_or(Destination::StandardOutput);
         let recording =
             self.side_files.open(&self.input, if format == Export::Pprof { Detail::Code } else { Detail::Names })?;
         let findings = analyse(&recording, false)?;

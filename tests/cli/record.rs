@@ -162,6 +162,30 @@ fn a_command_that_ends_at_once_or_cannot_start() {
 }
 
 #[test]
+fn a_binary_that_is_overwritten_gives_no_names_and_one_that_is_removed_keeps_them() {
+    for (change, named) in [(": >tiny_jit", false), ("cp /bin/sh tiny_jit", false), ("rm tiny_jit", true)] {
+        let folder = Folder::new();
+        stdout_of(Command::new("cp").arg(&*TINY_JIT).arg(folder.0.path()));
+        remove_map(&stdout_of(folder.record().args(["sh", "-c", &format!("./tiny_jit; {change}")])));
+        let recording = folder.recording();
+        let rebuilt = recording.doubts.iter().any(|doubt| matches!(doubt, Doubt::RebuiltBinary { .. }));
+        let has_names = !samples_in(&recording, "native_loop").is_empty();
+        assert_eq!((has_names, rebuilt), (named, !named), "{change}: {:?}", recording.doubts);
+    }
+}
+
+#[test]
+fn attaching_ignores_a_map_that_is_older_than_the_process() {
+    let folder = Folder::new();
+    let (mut target, said) = start(Command::new(&*TINY_JIT).arg("forever"), 2);
+    fs::File::open(&said[0]).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    stdout_of(folder.record().args(["--duration", "0.3", "--pid", &target.id().to_string()]));
+    target.kill().and_then(|()| target.wait()).unwrap();
+    remove_map(&said[0]);
+    assert!(folder.recording().functions.iter().all(|function| function.name != "generated_loop"));
+}
+
+#[test]
 fn an_ordinary_user_can_record_and_is_told_what_is_left_out() {
     const NOBODY: u32 = 65534;
     let folder = Folder::new();
@@ -190,7 +214,11 @@ fn a_timer_samples_where_perf_events_are_forbidden() {
     let output = output_of(&mut forbidden);
     remove_map(&text(&output.stdout));
     assert!(output.status.success() && text(&output.stderr).contains("come from a timer"), "{output:?}");
-    assert!(!samples_in(&folder.recording(), "generated_loop").is_empty());
+    let recording = folder.recording();
+    assert!(!samples_in(&recording, "generated_loop").is_empty());
+    // Three threads work for 80 ms each, however long they wait for a CPU.
+    let time: u64 = recording.samples.iter().map(|sample| sample.period).sum();
+    assert!(time < 400_000_000 || !Path::new("/proc/self/schedstat").exists(), "{time}");
 }
 
 #[test]

@@ -106,6 +106,24 @@ fn cpython_s_trampolines() {
 }
 
 #[test]
+fn cpython_s_own_jit_stays_on() {
+    let Some(python) = optional_tool("cpython/bin/python3") else { return };
+    let question = ["-c", "import sys; print(sys._jit.is_enabled() == sys._jit.is_available())"];
+    assert_eq!(stdout_of(Folder::new().record().env("PYTHON_JIT", "1").arg(python).args(question)), "True\n");
+}
+
+#[test]
+fn ruby_prints_what_it_would_and_starts_yjit_when_it_would() {
+    let Some(ruby) = optional_tool("ruby/bin/ruby") else { return };
+    let script =
+        "p RubyVM::YJIT.enabled?, RubyVM::YJIT.enable, RUBY_DESCRIPTION, $stdout, $stdout.sync; system 'echo end'";
+    for flags in [&[][..], &["--yjit"], &["--yjit", "-v"], &["--yjit", "--yjit-disable"], &["-w", "--disable-gems"]] {
+        let alone = stdout_of(Command::new(&ruby).args(flags).args(["-e", script]));
+        assert_eq!(stdout_of(Folder::new().record().arg(&ruby).args(flags).args(["-e", script])), alone, "{flags:?}");
+    }
+}
+
+#[test]
 fn ruby_erlang_and_php() {
     let php = ["-dopcache.enable_cli=1", "-dopcache.jit=tracing", "-dopcache.jit_buffer_size=64M"];
     for (runtime, arguments, file) in [

@@ -35,7 +35,10 @@ fn completions_and_manual_cover_every_command() {
 
 #[test]
 fn wrong_usage_exits_with_2_and_says_what_is_right() {
-    let cases: [(&[&str], &str); 8] = [
+    let cases: [(&[&str], &str); 11] = [
+        (&["record", "--trace", "--", "true"], "cannot be used with"),
+        (&["record", "--exact", "-F", "99", "--", "true"], "cannot be used with"),
+        (&["report", "--pid", "7"], "--jitdump"),
         (&["run"], "PROGRAM.py"),
         (&["run", "--layout", "fast", "a.py"], "hot-cold"),
         (&["run", "--align", "3", "a.py"], "power of two"),
@@ -75,7 +78,8 @@ fn styles_reach_only_those_who_want_them() {
 #[test]
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
     let folder = folder_with_map();
-    for args in [&["report", "perf-1.map"][..], &["report", "perf-1.map", "--json"], &["completions", "bash"]] {
+    let page = ["report", "perf-1.map", "--html", "/dev/fd/1"];
+    for args in [&page[..2], &page, &["report", "perf-1.map", "--json"], &["completions", "bash"]] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = output_of(jitscope().current_dir(&folder).args(args).stdout(writer));

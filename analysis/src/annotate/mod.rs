@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::recording::{Code, CodeId, FileId, FunctionId, Id, Source};
+use crate::symbols::without_tier;
 use crate::trace::Block;
 use crate::{Error, Recording, Result};
 
@@ -17,7 +18,7 @@ pub const CACHE_LINE: u64 = 64;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Listing {
     pub code: CodeId,
-    /// Samples of all events in this version.
+    /// Samples of the main event in this version: of time, if that was sampled.
     pub samples: u64,
     pub instructions: Vec<Instruction>,
 }
@@ -37,7 +38,7 @@ pub struct Instruction {
     pub starts_cache_line: bool,
     /// It runs over into the next cache line.
     pub splits_cache_line: bool,
-    /// Samples of all events.
+    /// Samples of the main event.
     pub samples: u64,
     /// What the trace says, if there is one and it reached this instruction.
     pub traced: Option<Traced>,
@@ -76,7 +77,8 @@ impl<'a> Annotator<'a> {
     /// `blocks` may overlap and repeat; their figures add up.
     pub fn new(recording: &'a Recording, blocks: impl IntoIterator<Item = TracedBlock>) -> Self {
         let mut counts = vec![0; recording.frames.len()];
-        for sample in &recording.samples {
+        let main_event = crate::findings::main_event(recording);
+        for sample in recording.samples.iter().filter(|sample| Some(sample.event) == main_event) {
             counts[recording.stacks[sample.stack].frame.index()] += 1;
         }
         let mut annotator = Self {
@@ -108,7 +110,7 @@ impl<'a> Annotator<'a> {
 
     /// The function that a user means by `query`: the one of that name, or else the only one that has it as a word,
     /// or else the only one that contains it. Functions that were seen running are preferred, and of names that
-    /// differ only in V8's mark for the tier, the hottest.
+    /// differ only in their runtime's mark for the tier, the hottest.
     pub fn find(&self, query: &str) -> Result<FunctionId> {
         let is_word_part = |c: char| c.is_alphanumeric() || c == '_';
         let has_word = |name: &str| {
@@ -118,7 +120,7 @@ impl<'a> Annotator<'a> {
         };
         let tests: [&dyn Fn(&str) -> bool; 3] = [&|name| name == query, &has_word, &|name| name.contains(query)];
         let functions = &self.recording.functions;
-        let unmarked = |id: FunctionId| functions[id].name.chars().filter(|c| !matches!(c, '~' | '^' | '+' | '*'));
+        let unmarked = |id: FunctionId| without_tier(&functions[id].name);
         for test in tests {
             let mut found: Vec<_> = functions.entries().filter(|(_, f)| test(&f.name)).map(|(id, _)| id).collect();
             found.sort_by_cached_key(|&id| std::cmp::Reverse(self.heat(&self.versions[id.index()])));
@@ -126,7 +128,7 @@ impl<'a> Annotator<'a> {
             match found[..if ran > 0 { ran } else { found.len() }] {
                 [] => {}
 
-                [hottest, ref others @ ..] if others.iter().all(|&other| unmarked(other).eq(unmarked(hottest))) => {
+                [hottest, ref others @ ..] if others.iter().all(|&other| unmarked(other) == unmarked(hottest)) => {
                     return Ok(hottest);
                 }
                 ref several => {

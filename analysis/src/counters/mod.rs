@@ -18,6 +18,7 @@ mod top_down;
 pub use cores::Core;
 pub use events::{Encoding, HardwareEvent, Signal};
 pub use plan::{MissEvent, miss_events};
+pub(crate) use pmu::HYBRID_PMUS;
 pub use pmu::Pmu;
 pub use readings::{CoreReadings, GroupReading, Readings, Unavailable};
 pub use session::{Counters, Start};

@@ -102,15 +102,6 @@ pub fn miss_events() -> Vec<MissEvent> {
     Pmu::discover().iter().flat_map(Pmu::miss_events).collect()
 }
 
-impl Signal {
-    /// The kind of miss that a sampled event of this name stands for, whether we or perf recorded it.
-    pub fn of_sampled_event(name: &str) -> Option<Self> {
-        let name = name.to_ascii_lowercase();
-        let sampled = [Core::Skylake, Core::Gracemont, Core::Zen5].map(|core| core.table().sampled).concat();
-        sampled.iter().find(|event| name.split(['/', ':']).any(|part| part == event.name)).map(|event| event.signal)
-    }
-}
-
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
@@ -148,8 +139,6 @@ pub(super) mod tests {
         assert!(groups[0].pinned);
         assert_eq!((groups[0].requests[1].kind, groups[0].requests[1].encoding.config), (0, 10 << 32 | 1));
         assert_eq!(groups[1].requests[1].kind, 10);
-        assert_eq!(Signal::of_sampled_event(&atom.miss_events()[0].name), Some(Signal::L1iMisses));
-        assert_eq!(Signal::of_sampled_event("FRONTEND_RETIRED.ITLB_MISS:upp"), Some(Signal::ItlbMisses));
-        assert_eq!(Signal::of_sampled_event("cycles:u"), None);
+        assert!(atom.miss_events()[0].name.starts_with("cpu_atom/"));
     }
 }

@@ -5,10 +5,13 @@ use std::path::Path;
 
 use super::Core;
 
+/// The kinds of core that a hybrid CPU can have.
+pub(crate) const HYBRID_PMUS: [&str; 3] = ["cpu_core", "cpu_atom", "cpu_lowpower"];
+
 /// The counters of one kind of core.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pmu {
-    /// `cpu`; or `cpu_core` or `cpu_atom` on a hybrid CPU.
+    /// `cpu`; or `cpu_core`, `cpu_atom` or `cpu_lowpower` on a hybrid CPU.
     pub name: &'static str,
     /// The `type` field of `perf_event_attr`.
     pub kind: u32,
@@ -42,7 +45,7 @@ impl Pmu {
                 smt: smt && core != Core::Gracemont,
             })
         };
-        ["cpu", "cpu_core", "cpu_atom"].into_iter().filter_map(describe).collect()
+        ["cpu"].into_iter().chain(HYBRID_PMUS).filter_map(describe).collect()
     }
 
     /// Whether a task spends only part of its time on this PMU's cores.

@@ -177,7 +177,7 @@ impl<'a> Findings<'a> {
 }
 
 /// The sampled event that stands for time: a clock or cycles if there is one, and among equals the most sampled.
-fn main_event(recording: &Recording) -> Option<EventId> {
+pub(crate) fn main_event(recording: &Recording) -> Option<EventId> {
     let mut samples = vec![0u64; recording.events.len()];
     for sample in &recording.samples {
         samples[sample.event.0 as usize] += 1;

@@ -1,7 +1,7 @@
 //! The bytes of a large file, mapped so that only the parts that are read cost anything.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read, Seek};
 use std::ops::Deref;
 
 use memmap2::{Mmap, UncheckedAdvice};
@@ -14,16 +14,28 @@ pub(crate) enum Contents {
 
 impl Contents {
     /// Maps `file`. A pipe is first copied to an unnamed temporary file.
-    pub fn of(mut file: &File) -> io::Result<Self> {
+    pub fn of(file: &File) -> io::Result<Self> {
         if !file.metadata()?.is_file() {
-            let mut copy = tempfile::tempfile()?;
-            io::copy(&mut file, &mut copy)?;
-            return Self::of(&copy);
+            return Self::through_temporary(file);
         }
         // SAFETY: the mapping is read-only, and its readers check every offset that they take from it. Like perf and
         // the dynamic loader, we rely on nobody truncating a binary or a profile that is being read. The side files
-        // of a process that is being recorded can be truncated, and are copied instead.
+        // of a process that is still running can be truncated, and are copied instead.
         unsafe { Mmap::map(file) }.map(Self::Mapped)
+    }
+
+    /// A copy of a file that may yet be truncated. It takes memory only if there is no room for it on disk.
+    pub fn copy_of(mut file: &File) -> io::Result<Self> {
+        Self::through_temporary(file).or_else(|_| {
+            let mut bytes = Vec::new();
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| Self::Owned(bytes))
+        })
+    }
+
+    fn through_temporary(mut file: &File) -> io::Result<Self> {
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut file, &mut copy)?;
+        Self::of(&copy)
     }
 
     /// Gives back the memory before `part`, a slice of these bytes, each time a reader has come some way past

@@ -9,7 +9,7 @@ pub(crate) mod perf;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
@@ -71,7 +71,8 @@ pub fn open(path: &Path, options: &Options) -> Result<Recording> {
     };
     let mut finder = Finder::default();
     if matches!(capture.recording.source, Source::PerfData { .. }) {
-        finder.search_in(path.parent().unwrap_or(Path::new("")));
+        let written = fs::metadata(path).ok().filter(|file| file.is_file()).and_then(|file| file.modified().ok());
+        finder.search_in(path.parent().unwrap_or(Path::new("")), written);
     }
     finder.name(named, pid);
     symbols::resolve(capture, &mut finder, options.names_only)

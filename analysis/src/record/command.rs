@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use nix::unistd::{AccessFlags, access};
 
@@ -71,7 +73,7 @@ impl Invocation {
         file_name(&self.words[self.program])
     }
 
-    pub fn path(&self) -> Option<PathBuf> {
+    fn path(&self) -> Option<PathBuf> {
         self.find(&self.words[self.program]).ok()
     }
 
@@ -79,9 +81,43 @@ impl Invocation {
         self.words.get(self.program + 1)?.to_str()
     }
 
-    /// The value of a variable, which is empty if it is not set.
+    /// The environment that the runtime gets, after any `env` among its wrappers.
+    fn inner_environment(&self) -> BTreeMap<OsString, OsString> {
+        let mut environment = self.environment.clone();
+        let (mut in_env, mut words) = (false, self.words[..self.program].iter());
+        while let Some(word) = words.next() {
+            match word.as_bytes() {
+                _ if WRAPPERS.contains(&file_name(word)) && !word.as_bytes().contains(&b'=') => {
+                    in_env = file_name(word) == "env";
+                }
+                _ if !in_env => {}
+                b"-" | b"-i" | b"--ignore-environment" => environment.clear(),
+                b"-u" | b"--unset" => _ = words.next().and_then(|name| environment.remove(name)),
+                option @ [b'-', ..] => {
+                    let name = option.strip_prefix(b"--unset=").or(option.strip_prefix(b"-u"));
+                    name.and_then(|name| environment.remove(OsStr::from_bytes(name)));
+                }
+                assignment => {
+                    let mut parts =
+                        assignment.splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes).map(OsString::from);
+                    environment.extend(parts.next().zip(parts.next()));
+                }
+            }
+        }
+        environment
+    }
+
+    /// The value that a variable has for the runtime, which is empty if it is not set.
     pub fn variable(&self, name: &str) -> String {
-        self.environment.get(OsStr::new(name)).map(|value| value.display().to_string()).unwrap_or_default()
+        self.inner_environment().get(OsStr::new(name)).map(|value| value.display().to_string()).unwrap_or_default()
+    }
+
+    /// Runs the runtime with other arguments, and gives its standard output if it succeeds.
+    pub fn ask(&self, arguments: &[&str]) -> Option<String> {
+        let mut question = Command::new(self.path()?);
+        question.args(arguments).env_clear().envs(self.inner_environment()).stdin(Stdio::null());
+        let answer = question.output().ok().filter(|answer| answer.status.success())?;
+        Some(String::from_utf8_lossy(&answer.stdout).into_owned())
     }
 
     /// The runtime's arguments, and the options that it takes from a variable.
@@ -100,21 +136,33 @@ impl Invocation {
     pub fn enable_names(&mut self, stacks: bool) -> Vec<Enabled> {
         let identified = self.identify();
         let speculative = identified.is_none();
-        let (explicit, runtimes) = match identified {
+        let (mut explicit, runtimes) = match identified {
             Some((explicit, runtime)) => (explicit, vec![runtime]),
-            None => (self.clone(), RUNTIMES.iter().filter(|runtime| runtime.through_scripts).collect()),
+            None => {
+                let explicit = Self { program: self.after_wrappers().unwrap_or(0), ..self.clone() };
+                (explicit, RUNTIMES.iter().filter(|runtime| runtime.through_scripts).collect())
+            }
         };
-        let wanted = runtimes.into_iter().filter(|runtime| !runtime.is_set_up_in(&explicit.text()));
+        let text = explicit.text();
+        let wanted = runtimes.into_iter().filter(|runtime| !runtime.is_set_up_in(&text));
         let enable = |runtime: &'static Runtime| {
             let additions = (runtime.additions)(&explicit, stacks)?;
             let effect = additions.effect.map(String::from);
             let assignment =
                 |(name, value): &(&str, String)| if is_list(value) { value.clone() } else { format!("{name}={value}") };
             let texts = additions.environment.iter().map(assignment).chain([additions.arguments.join(" ")]).collect();
-            let setup = RuntimeSetup { runtime: runtime.name.into(), added: self.add(&explicit, additions), effect };
+            let setup =
+                RuntimeSetup { runtime: runtime.name.into(), added: self.add(&mut explicit, additions), effect };
             Some(Enabled { runtime, setup, texts, speculative })
         };
         wanted.filter_map(enable).collect()
+    }
+
+    /// Which word is the program that the wrappers, if there are any, run.
+    fn after_wrappers(&self) -> Option<usize> {
+        let is_program = |word: &OsString| !WRAPPERS.contains(&file_name(word)) && self.find(word).is_ok();
+        let wrapped = || self.words[self.program..].iter().position(is_program);
+        Some(self.program + if WRAPPERS.contains(&self.name()) { wrapped()? } else { 0 })
     }
 
     /// The runtime, and the same command with the runtime's program spelled out.
@@ -122,10 +170,7 @@ impl Invocation {
         let mut explicit = self.clone();
         // A script's interpreter can be `env` in turn.
         for _ in 0..2 {
-            if WRAPPERS.contains(&explicit.name()) {
-                let is_program = |word: &OsString| !WRAPPERS.contains(&file_name(word)) && self.find(word).is_ok();
-                explicit.program += explicit.words[explicit.program..].iter().position(is_program)?;
-            }
+            explicit.program = explicit.after_wrappers()?;
             if let Some(runtime) = Runtime::of_program(explicit.name()) {
                 return Some((explicit, runtime));
             }
@@ -140,16 +185,25 @@ impl Invocation {
     }
 
     /// Applies additions, and gives them as a user would type them.
-    fn add(&mut self, explicit: &Self, additions: Additions) -> String {
+    fn add(&mut self, explicit: &mut Self, additions: Additions) -> String {
         let mut typed = Vec::new();
         for (name, value) in additions.environment {
             typed.push(if value.contains(' ') { format!("{name}='{value}'") } else { format!("{name}={value}") });
-
-            let present = self.environment.entry(name.into()).or_default();
-            if present.is_empty() {
-                *present = value.into();
-            } else if is_list(&value) {
-                *present = [value.as_ref(), present.as_os_str()].join(" ".as_ref());
+            let value = match explicit.inner_environment().remove(OsStr::new(name)).unwrap_or_default() {
+                present if present.is_empty() => value.into(),
+                present if is_list(&value) => [value.as_ref(), present.as_os_str()].join(" ".as_ref()),
+                present => present,
+            };
+            for invocation in [&mut *self, &mut *explicit] {
+                invocation.environment.insert(name.into(), value.clone());
+            }
+            // An `env` among the wrappers would undo that, so one of ours comes after it.
+            if explicit.inner_environment().get(OsStr::new(name)) != Some(&value) {
+                let env = self.find("env".as_ref()).map_or("env".into(), OsString::from);
+                let at = explicit.program;
+                explicit.words.splice(at..at, [env, [name.as_ref(), value.as_os_str()].join("=".as_ref())]);
+                explicit.program += 2;
+                self.words.clone_from(&explicit.words);
             }
         }
         if !additions.arguments.is_empty() {
@@ -188,10 +242,10 @@ mod tests {
     /// The variables and words of `command` after additions, with stand-ins for the programs on PATH.
     fn enabled(variables: &[(&str, &str)], command: &str) -> String {
         let folder = tempfile::tempdir().unwrap();
-        let ruby = "#!/bin/sh\necho --yjit-perf";
+        let (python, ruby) = ("#!/bin/sh\nexit ${PYTHON_JIT:-0}", "#!/bin/sh\necho --yjit-perf");
         for (name, text) in [("php8.5", ""), ("node", ""), ("env", ""), ("taskset", ""), ("make", ""), ("jitscope", "")]
             .into_iter()
-            .chain([("tool", "#!env php8.5\n"), ("python3", ""), ("ruby", ruby)])
+            .chain([("tool", "#!env php8.5\n"), ("php2html", ""), ("python3", python), ("ruby", ruby)])
         {
             let path = folder.path().join(name);
             // Written by another process: a file that any thread of ours has open for writing cannot be run.
@@ -210,7 +264,13 @@ mod tests {
         let mut invocation = Invocation { words, environment, folder: folder.path().into(), program: 0 };
         invocation.enable_names(true);
         invocation.environment.remove(OsStr::new("PATH"));
-        invocation.text()
+        let folder = format!("{}/", folder.path().display());
+        // Ruby's script is shown by what it does.
+        for word in invocation.words.iter_mut().filter(|word| word.as_bytes().ends_with(b".rb")) {
+            let script = std::fs::read_to_string(&word.to_str().unwrap()[2..]).unwrap();
+            *word = if script.ends_with("YJIT.enable\n") { "-rstart" } else { "-rwait" }.into();
+        }
+        invocation.text().replace(&folder, "")
     }
 
     #[test]
@@ -221,7 +281,9 @@ mod tests {
         );
         assert_eq!(enabled(&[], "./tool x"), "env php8.5 -d opcache.jit_debug=0x30 ./tool x");
         assert_eq!(enabled(&[], "jitscope run x.py"), "jitscope run --jitdump x.py");
-        assert_eq!(enabled(&[], "python3 x.py"), "PYTHONPERFSUPPORT=1 python3 x.py");
+        assert_eq!(enabled(&[], "python3 x.py"), "python3 -X perf x.py");
+        assert_eq!(enabled(&[], "env PYTHON_JIT=1 python3 x.py"), "env PYTHON_JIT=1 python3 x.py");
+        assert!(enabled(&[], "php2html x").ends_with(" php2html x"));
         assert!(enabled(&[], "make php8.5").ends_with("NODE_OPTIONS=--perf-prof --perf-basic-prof make php8.5"));
     }
 
@@ -235,10 +297,22 @@ mod tests {
     }
 
     #[test]
+    fn a_wrapper_cannot_undo_what_was_added() {
+        for (wrapper, kept) in [("env NODE_OPTIONS=-a", " -a"), ("env -i", ""), ("env -u NODE_OPTIONS", "")] {
+            let command = enabled(&[("NODE_OPTIONS", "-b")], &format!("{wrapper} node x"));
+            let expected = format!("{wrapper} env NODE_OPTIONS=--perf-prof --perf-basic-prof{kept} node x");
+            assert!(command.ends_with(&expected), "{command}");
+        }
+    }
+
+    #[test]
     fn ruby_gets_only_flags_that_it_has_and_its_jit_stays_as_it_was() {
-        assert_eq!(enabled(&[], "ruby --yjit x"), "ruby --yjit-perf --yjit x");
-        assert_eq!(enabled(&[], "ruby x --jitter"), "ruby --yjit-perf --yjit-disable x --jitter");
-        assert_eq!(enabled(&[("RUBY_YJIT_ENABLE", "1")], "ruby x"), "RUBY_YJIT_ENABLE=1 ruby --yjit-perf x");
+        assert_eq!(enabled(&[], "ruby --yjit x"), "ruby --yjit-perf --yjit-disable -rstart --yjit x");
+        assert_eq!(enabled(&[], "ruby x --jitter"), "ruby --yjit-perf --yjit-disable -rwait x --jitter");
+        assert_eq!(
+            enabled(&[("RUBY_YJIT_ENABLE", "1")], "ruby x"),
+            "RUBY_YJIT_ENABLE=1 ruby --yjit-perf --yjit-disable -rstart x"
+        );
         assert_eq!(enabled(&[], "ruby --zjit x"), "ruby --zjit x");
     }
 }

@@ -16,6 +16,7 @@ mod session;
 mod snapshot;
 #[allow(unsafe_code)]
 mod timer;
+mod unpack;
 mod watch;
 
 use std::ffi::OsString;
@@ -173,7 +174,7 @@ fn record_running(
     let (pid, command) = (process.pid as u32, watch::strings_of(process.pid as u32, "cmdline"));
     let calibration = calibrate(options, notify)?;
     let (mut interrupts, _files) = (Interrupts::catch(), FileLimit::raise());
-    let mut session = Session::start(pid, Start::Now, options, Watch::of_running())?;
+    let mut session = Session::start(pid, Start::Now, options, Watch::of_running(&process))?;
     if duration.is_none() {
         notify(&format!("recording process {pid} until it exits; press Ctrl-C to stop"));
     }
@@ -221,7 +222,7 @@ fn pause(started: Instant) {
 }
 
 /// Nanoseconds on the clock of samples, traces and jitdumps.
-fn now() -> u64 {
+pub(crate) fn now() -> u64 {
     Duration::from(ClockId::CLOCK_MONOTONIC.now().expect("the monotonic clock exists")).as_nanos() as u64
 }
 

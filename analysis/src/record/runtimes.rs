@@ -1,12 +1,12 @@
 //! The runtimes that we know, and what makes each name its code.
 //!
-//! Invariant: an addition never turns a JIT on or off, and never stops a program that would have run. Where the user
-//! has given a runtime's own profiling flags, nothing is added and their files are left alone.
-
-use std::process::{Command, Stdio};
+//! Invariant: an addition never turns a JIT on or off, never changes standard output, and never stops a program that
+//! would have run. Where the user has given a runtime's own profiling flags, nothing is added and their files are left
+//! alone.
 
 use super::command::Invocation;
 use super::hotspot;
+use super::unpack::unpack;
 
 /// What to add to a command.
 #[derive(Default)]
@@ -85,10 +85,7 @@ pub(super) static RUNTIMES: [Runtime; 11] = [
         images: &["libpython"],
         own_flags: &["-X perf", "-Xperf", "PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT"],
         // Its names are those of trampolines, which only ever appear as callers.
-        additions: |_, stacks| {
-            let effect = Some("from 3.12 on, each Python call then goes through a trampoline, which is slower");
-            stacks.then(|| Additions { effect, ..variable("PYTHONPERFSUPPORT", "1") })
-        },
+        additions: |command, stacks| stacks.then(|| cpython_additions(command))?,
         advice: "names only the trampolines that -X perf turns on, and not the code of its own JIT or its extensions'",
         ..ROW
     },
@@ -170,10 +167,17 @@ fn stem(name: &str) -> &str {
     name[..name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len())].trim_end_matches(['-', '.'])
 }
 
+/// Whether what follows a program's stem is nothing, or such as `3.14t` or `-2.1.0-beta3`, and unlike `2html`.
+fn is_version(rest: &str) -> bool {
+    let mut words = rest.split(|c: char| !c.is_ascii_alphabetic());
+    words.all(|word| ["", "t", "d", "td", "m", "alpha", "beta", "rc"].contains(&word))
+}
+
 impl Runtime {
     /// The runtime that a program of this name starts.
     pub fn of_program(name: &str) -> Option<&'static Self> {
-        RUNTIMES.iter().find(|runtime| runtime.programs.contains(&stem(name)))
+        let stem = Some(stem(name)).filter(|stem| is_version(&name[stem.len()..]))?;
+        RUNTIMES.iter().find(|runtime| runtime.programs.contains(&stem))
     }
 
     /// Whether a command line or an environment shows that the user has set up this runtime's profiling.
@@ -214,6 +218,19 @@ fn hotspot_additions(command: &Invocation, stacks: bool) -> Option<Additions> {
     })
 }
 
+/// Trampolines turn CPython's own JIT off, so the interpreter is first asked whether that is on. They are turned on by
+/// an argument, since a variable would reach other interpreters that the program starts.
+fn cpython_additions(command: &Invocation) -> Option<Additions> {
+    const HAS_TRAMPOLINES_AND_NO_JIT: &str = "\
+import sys
+from sysconfig import get_config_var as setting
+jit = sys._jit.is_enabled() if hasattr(sys, '_jit') else '_Py_JIT' in setting('PY_CORE_CFLAGS')
+sys.exit(jit or not setting('PY_HAVE_PERF_TRAMPOLINE'))";
+    command.ask(&["-P", "-S", "-c", HAS_TRAMPOLINES_AND_NO_JIT])?;
+    let effect = Some("each Python call then goes through a trampoline, which is slower");
+    Some(Additions { effect, ..arguments(&["-X", "perf"]) })
+}
+
 fn ruby_additions(command: &Invocation, stacks: bool) -> Option<Additions> {
     let options = command.options("RUBYOPT");
     let is_on = |jit: &str| {
@@ -224,19 +241,22 @@ fn ruby_additions(command: &Invocation, stacks: bool) -> Option<Additions> {
         };
         ["1", "true", "yes"].contains(&&*variable) || options.split_whitespace().any(enables)
     };
-    let additions = if is_on("zjit") {
-        arguments(&["--zjit-perf"])
-    } else {
-        let mut additions = arguments(&[if stacks { "--yjit-perf" } else { "--yjit-perf=map" }]);
-        additions.effect = stacks.then_some("YJIT's code then keeps frame pointers");
-        // The flag alone would turn YJIT on. This way it stays off until the program enables it, as Rails does.
-        if !is_on("yjit") && !is_on("jit") {
-            additions.arguments.push("--yjit-disable".into());
-        }
-        additions
-    };
     // A Ruby that lacks a flag refuses to start, or warns.
-    let help = Command::new(command.path()?).arg("--help").stdin(Stdio::null()).output().ok()?.stdout;
-    let flag = additions.arguments[0].split('=').next()?;
-    String::from_utf8_lossy(&help).contains(flag).then_some(additions)
+    let help = command.ask(&["--help"])?;
+    if is_on("zjit") {
+        return help.contains("--zjit-perf").then(|| arguments(&["--zjit-perf"]));
+    }
+    let has = |flags: &[&str]| options.split_whitespace().any(|option| flags.contains(&option));
+    let at_boot = (is_on("yjit") || is_on("jit")) && !has(&["--yjit-disable", "--disable-yjit", "--disable=yjit"]);
+    // The banner, which comes before any script runs, says whether YJIT has started.
+    let mut leading = options.split_whitespace().take_while(|option| option.starts_with('-'));
+    if !help.contains("--yjit-perf") || (at_boot && leading.any(|option| ["-v", "--version"].contains(&option))) {
+        return None;
+    }
+    let names_alone = !stacks && command.ask(&["--yjit-perf=iseq", "--version"]).is_some();
+    let script = [include_str!("quiet_yjit.rb"), if at_boot { "RubyVM::YJIT.enable\n" } else { "" }].concat();
+    let script = format!("-r{}", unpack("quiet-yjit", "rb", script.as_bytes())?.to_str()?);
+    let flag = if names_alone { "--yjit-perf=iseq" } else { "--yjit-perf" };
+    let effect = (!names_alone).then_some("YJIT's code then keeps frame pointers");
+    Some(Additions { effect, ..arguments(&[flag, "--yjit-disable", &script]) })
 }

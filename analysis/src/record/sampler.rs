@@ -40,11 +40,14 @@ struct Request {
 pub(super) struct Sampler {
     /// By CPU.
     rings: Vec<(usize, perf_event::Sampler)>,
+    ring_bytes: usize,
     /// The other events, which write to those rings.
     others: Vec<Counter>,
     requests: Vec<Request>,
     frequency: Option<u32>,
     with_kernel: bool,
+    /// Whether the kernel can tell a binary by its build id, as it can from 5.12 on.
+    with_build_ids: bool,
     start: Start,
 }
 
@@ -52,14 +55,38 @@ impl Sampler {
     /// Starts to sample `threads`, and describes the events to `decoder`.
     pub fn open(threads: &[u32], start: Start, clockwork: Clockwork, decoder: &mut Decoder) -> io::Result<Self> {
         let frequency = match clockwork {
-            Clockwork::Samples(frequency) => Some(frequency.min(highest_frequency())),
+            Clockwork::Samples(frequency) => Some(frequency.min(kernel_limit("sample_rate").unwrap_or(u32::MAX))),
             Clockwork::Silent => None,
         };
-        let with_kernel = frequency.is_some() && Builder::new(Software::CPU_CLOCK).include_kernel().build().is_ok();
-        let mut sampler =
-            Self { rings: Vec::new(), others: Vec::new(), requests: Vec::new(), frequency, with_kernel, start };
+        let mut pmus = if frequency.is_some() && cycles_count() { Pmu::discover() } else { Vec::new() };
+        let mut ring_bytes = RING_BYTES;
+        loop {
+            match Self::open_with(threads, start, frequency, &pmus, ring_bytes, decoder) {
+                // Another recording may have taken the user's share of locked memory.
+                Err(error) if error.kind() == io::ErrorKind::QuotaExceeded && ring_bytes > SMALLEST_RING_BYTES => {
+                    ring_bytes /= 2;
+                }
+                // Some core cannot sample cycles, and every core has the CPU clock.
+                Err(_) if !pmus.is_empty() => pmus.clear(),
+                opened => return opened,
+            }
+            decoder.forget_events();
+        }
+    }
 
-        let pmus = if frequency.is_some() && cycles_count() { Pmu::discover() } else { Vec::new() };
+    fn open_with(
+        threads: &[u32],
+        start: Start,
+        frequency: Option<u32>,
+        pmus: &[Pmu],
+        ring_bytes: usize,
+        decoder: &mut Decoder,
+    ) -> io::Result<Self> {
+        let with_kernel = frequency.is_some() && Builder::new(Software::CPU_CLOCK).include_kernel().build().is_ok();
+        let with_build_ids = Builder::new(Software::DUMMY).build_id(true).build().is_ok();
+        let (rings, others, requests) = Default::default();
+        let mut sampler = Self { rings, ring_bytes, others, requests, frequency, with_kernel, with_build_ids, start };
+
         let cycles = pmus.iter().map(|pmu| (0, if pmu.is_hybrid() { u64::from(pmu.kind) << 32 } else { 0 }));
         let encodings = match frequency {
             None => vec![(1, 9)],
@@ -72,6 +99,7 @@ impl Sampler {
             sample_type: SAMPLE_TYPE,
             sample_id_all: true,
             monotonic: true,
+            most_frames: kernel_limit("stack").and_then(|frames| frames.try_into().ok()).unwrap_or(0),
             ..Attribute::default()
         };
         let main = attribute(encodings[0]);
@@ -126,15 +154,9 @@ impl Sampler {
             self.others.push(counter);
             return Ok(id);
         }
-        let (mut ring, mut size) = (counter.sampled(RING_BYTES), RING_BYTES);
-        // Another recording may have taken the user's share of locked memory.
-        while ring.is_err() && size > SMALLEST_RING_BYTES {
-            size /= 2;
-            ring = self.counter(cpu, thread, request)?.sampled(size);
-        }
         let advice = "no memory can be locked for samples; raise kernel.perf_event_mlock_kb or `ulimit -l`";
-        let ring = ring.map_err(|_| io::Error::other(advice))?;
-        let id = ring.id();
+        let ring =
+            counter.sampled(self.ring_bytes).map_err(|_| io::Error::new(io::ErrorKind::QuotaExceeded, advice))?;
         self.rings.push((cpu, ring));
         Ok(id)
     }
@@ -154,6 +176,7 @@ impl Sampler {
         } else {
             // Pinned, so that the counters' rotating groups never push it out.
             builder.pinned(true).mmap(true).mmap2(true).comm(true).comm_exec(true).task(true);
+            builder.build_id(self.with_build_ids);
             match self.frequency {
                 Some(frequency) => builder.sample_frequency(frequency.into()),
                 None => builder.sample_period(1),
@@ -191,9 +214,8 @@ fn cycles_count() -> bool {
     })
 }
 
-fn highest_frequency() -> u32 {
-    let limit = std::fs::read_to_string("/proc/sys/kernel/perf_event_max_sample_rate");
-    limit.ok().and_then(|limit| limit.trim().parse().ok()).unwrap_or(u32::MAX)
+fn kernel_limit(name: &str) -> Option<u32> {
+    std::fs::read_to_string(format!("/proc/sys/kernel/perf_event_max_{name}")).ok()?.trim().parse().ok()
 }
 
 /// From a list such as `0-3,8`.

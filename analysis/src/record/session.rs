@@ -71,7 +71,7 @@ impl Session {
             decoder.forget_events();
             let (capture, reason) = (&mut decoder.capture, Unavailable::from(error).to_string());
             let child = (start == Start::OnExec).then_some(pid);
-            let timer = tracer.is_none().then(|| Timer::new(child, capture));
+            let timer = tracer.is_none().then(|| Timer::new(child, options.frequency, capture));
             capture.recording.doubts.extend(match &timer {
                 Some(_) => Some(Doubt::TimerFallback { reason }),
                 None => (!exact)

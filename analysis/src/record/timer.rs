@@ -1,6 +1,7 @@
 //! Samples where `perf_event_open` is forbidden, as it is in most containers.
 //!
-//! On each tick, every running thread is stopped through `ptrace` for just long enough to read its program counter.
+//! On each tick, every running thread that has used a period of CPU time since its last sample is stopped through
+//! `ptrace`, for just long enough to read its program counter. So a thread that only waits for a CPU gets no time.
 //! No thread stays attached between ticks unless it has yet to stop, and a signal that it meets is passed on.
 
 use std::time::{Duration, Instant};
@@ -8,6 +9,9 @@ use std::time::{Duration, Instant};
 use nix::sys::ptrace;
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
+use procfs::FromRead;
+use procfs::process::Schedstat;
+use rustc_hash::FxHashMap;
 
 use super::snapshot::Task;
 use crate::recording::{Event, EventId, Unit};
@@ -21,23 +25,41 @@ pub(super) struct Timer {
     event: EventId,
     /// Our own child, whose exit is not ours to collect.
     child: Option<u32>,
+    /// The least CPU time that a sample stands for, in nanoseconds.
+    period: u64,
+    /// Each thread's CPU time as far as samples stand for it.
+    sampled: FxHashMap<u32, u64>,
     /// Threads that have been asked to stop, each with the time that its sample stands for.
     stopping: Vec<(Task, u64)>,
 }
 
 impl Timer {
-    pub fn new(child: Option<u32>, capture: &mut Capture) -> Self {
+    pub fn new(child: Option<u32>, frequency: u32, capture: &mut Capture) -> Self {
         let event = capture.recording.events.push(Event { name: "timer".into(), unit: Unit::Nanoseconds, lost: 0 });
-        Self { event, child, stopping: Vec::new() }
+        let period = 1_000_000_000 / u64::from(frequency.max(1));
+        Self { event, child, period, sampled: FxHashMap::default(), stopping: Vec::new() }
     }
 
-    /// Samples the running threads, each for `period` nanoseconds.
-    pub fn tick(&mut self, tasks: Vec<Task>, period: u64, capture: &mut Capture) {
-        for task in tasks.into_iter().filter(|task| task.is_running) {
+    /// Samples the running threads. The last tick was `elapsed` nanoseconds ago.
+    pub fn tick(&mut self, tasks: Vec<Task>, elapsed: u64, capture: &mut Capture) {
+        let earlier = std::mem::take(&mut self.sampled);
+        for task in tasks {
+            let Some(&sampled) = earlier.get(&task.tid) else {
+                let used = cpu_time(&task).unwrap_or(0);
+                self.sampled.insert(task.tid, used.saturating_sub(elapsed));
+                continue;
+            };
+            let sampled = self.sampled.entry(task.tid).or_insert(sampled);
+            if !task.is_running {
+                continue;
+            }
+            let used = cpu_time(&task);
+            let due = used.map_or(elapsed, |used| used.saturating_sub(*sampled));
             let tid = Pid::from_raw(task.tid as i32);
-            if ptrace::seize(tid, ptrace::Options::empty()).is_ok() {
+            if (used.is_none() || due >= self.period) && ptrace::seize(tid, ptrace::Options::empty()).is_ok() {
                 _ = ptrace::interrupt(tid);
-                self.stopping.push((task, period));
+                *sampled += due;
+                self.stopping.push((task, due));
             }
         }
         self.collect(PATIENCE, capture);
@@ -62,6 +84,12 @@ impl Timer {
             });
         }
     }
+}
+
+/// In nanoseconds, where the kernel keeps count.
+fn cpu_time(Task { pid, tid, .. }: &Task) -> Option<u64> {
+    let times = Schedstat::from_file(format!("/proc/{pid}/task/{tid}/schedstat")).ok()?;
+    Some(times.sum_exec_runtime).filter(|&time| time > 0)
 }
 
 /// Whether a thread that has not stopped never will. One that died while attached is handed on to its parent.

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use jitscope_dump::perf_map;
+use nix::time::ClockId;
+use procfs::process::Process;
 use rustc_hash::FxHashMap;
 
 use super::command::Enabled;
@@ -22,9 +24,16 @@ use crate::symbols::{Change, ChangeKind, Finder};
 /// File times come from a coarse clock.
 const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
-/// V8's flags that fill its log, which is then the user's.
-const V8_LOG_FLAGS: [&str; 8] =
-    ["--prof", "--log", "--log-all", "--log-code", "--log-deopt", "--log-function-events", "--log-ic", "--log-maps"];
+/// Whether a word is one of V8's many flags that fill its log, which is then the user's.
+fn fills_v8_log(word: &str) -> bool {
+    let mut parts = word.strip_prefix("--").unwrap_or_default().split(['-', '_']);
+    match (parts.next(), parts.next()) {
+        // Programs often have this flag of their own, and V8 has not.
+        (Some("log"), Some("level")) => false,
+        (Some("log" | "prof"), _) | (Some("ll"), Some("prof")) => true,
+        _ => false,
+    }
+}
 
 /// The files that the user asked a process for, as far as we were in time to see.
 #[derive(Clone, Default)]
@@ -41,7 +50,7 @@ impl Wishes {
             enabled.iter().flat_map(|enabled| &enabled.texts).fold(text, |text, ours| text.replacen(ours, "", 1));
         let set_up = enabled.iter().map(|enabled| enabled.runtime).filter(|runtime| runtime.is_set_up_in(&text));
         self.side_files.extend(set_up.map(|runtime| runtime.name));
-        self.v8_log |= text.split(' ').any(|word| V8_LOG_FLAGS.contains(&word));
+        self.v8_log |= text.split([' ', '=']).any(fills_v8_log);
     }
 }
 
@@ -89,9 +98,9 @@ impl Watch {
         Self { finder: Finder::live(launched), enabled, launched, processes, seen: 0 }
     }
 
-    pub fn of_running() -> Self {
+    pub fn of_running(process: &Process) -> Self {
         Self {
-            finder: Finder::live(None),
+            finder: Finder::live(start_of(process)),
             enabled: Vec::new(),
             launched: None,
             processes: FxHashMap::default(),
@@ -221,6 +230,13 @@ impl Drop for Watch {
     }
 }
 
+/// A moment just before a process started, on the clock of files.
+fn start_of(process: &Process) -> Option<SystemTime> {
+    let since_boot = Duration::from_millis(process.stat().ok()?.starttime * 1000 / procfs::ticks_per_second());
+    let age = Duration::from(ClockId::CLOCK_BOOTTIME.now().ok()?).checked_sub(since_boot)?;
+    SystemTime::now().checked_sub(age + CLOCK_SLACK)
+}
+
 fn map_path(finder: &mut Finder, pid: u32) -> PathBuf {
     let inner = perf_map::path_for(finder.inner_pid(pid));
     finder.locate(pid, &inner)
@@ -249,4 +265,17 @@ fn remove_dump(finder: &mut Finder, pid: u32, process: &Watched, dump: &Path) {
 pub(super) fn strings_of(pid: u32, file: &str) -> Vec<String> {
     let line = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
     String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn v8_s_log_flags_are_known_in_either_spelling() {
+        assert!(
+            ["--prof", "--prof-cpp", "--log_deopt", "--log-source-code", "--ll_prof"]
+                .into_iter()
+                .all(super::fills_v8_log)
+        );
+        assert!(!["--profile", "--log-level", "--login", "log", "--perf-prof"].into_iter().any(super::fills_v8_log));
+    }
 }

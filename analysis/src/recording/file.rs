@@ -1,15 +1,12 @@
 //! The recording's file: eight bytes of magic, a little-endian `u32` format, then one checksummed zstd frame that
-//! holds the [`Recording`] in postcard's encoding.
-//!
-//! Saving is atomic: the path holds the old file or the whole new one at every moment.
+//! holds the [`Recording`] in postcard's encoding. What follows the frame is padding.
 
 use std::fs;
-use std::io::{self, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
+use std::io::{self, Read, Write};
+use std::path::Path;
 
 use super::Recording;
+use crate::output_file::{Contents, OutputFile};
 use crate::{Error, Result};
 
 pub(crate) const MAGIC: &[u8; 8] = b"JITSCOPE";
@@ -19,26 +16,20 @@ pub const FORMAT: u32 = 1;
 
 const HEADER_SIZE: usize = MAGIC.len() + size_of::<u32>();
 
-/// A recording that expands to more than this is refused. Ten minutes of a busy process take under a tenth of it.
-const MAX_EXPANDED: u64 = 8 << 30;
-
-/// Fails if a recording could not be saved at `path`. Call it before a run, so that the run is not wasted.
-pub fn check_writable(path: &Path) -> Result<()> {
-    if is_stream(path) { Ok(()) } else { temporary_beside(path).map(drop) }
-}
+/// A file expands to at most this many times its size, beyond an allowance, so a small one never needs much memory.
+/// Real runs stay far below it, and one that does not is padded when it is saved.
+const MOST_EXPANSION: usize = 100;
+const ALLOWANCE: usize = 16 << 20;
 
 impl Recording {
     /// Writes the recording, readable by the user alone. A file already at `path` is kept as `path.old`.
     pub fn save(&self, path: &Path) -> Result<()> {
-        if is_stream(path) {
-            let stream = fs::OpenOptions::new().write(true).open(path);
-            return stream.and_then(|stream| self.write_to(stream)).map_err(Error::file("write", path));
-        }
-        let file = temporary_beside(path)?;
-        self.write_to(file.as_file()).and_then(|()| file.as_file().sync_all()).map_err(Error::file("write", path))?;
-        keep_previous(path).map_err(Error::file("keep the previous", path))?;
-        file.persist(path).map_err(Error::file("write", path))?;
-        Ok(())
+        self.save_to(&OutputFile::new(path)?)
+    }
+
+    /// The same, for a file that was checked before the run.
+    pub fn save_to(&self, output: &OutputFile) -> Result<()> {
+        output.write(Contents::Recording, |out| out.write_all(&self.encode()?))
     }
 
     /// Reads a file that [`Recording::save`] wrote. [`crate::import::open`] reads any kind of input.
@@ -46,15 +37,15 @@ impl Recording {
         Self::decode(&fs::read(path).map_err(Error::file("read", path))?, path)
     }
 
-    fn write_to(&self, mut out: impl Write) -> io::Result<()> {
-        out.write_all(MAGIC)?;
-        out.write_all(&FORMAT.to_le_bytes())?;
-        let mut frame = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+    fn encode(&self) -> io::Result<Vec<u8>> {
+        let expanded = postcard::to_stdvec(self).map_err(io::Error::other)?;
+        let header = [&MAGIC[..], &FORMAT.to_le_bytes()].concat();
+        let mut frame = zstd::Encoder::new(header, zstd::DEFAULT_COMPRESSION_LEVEL)?;
         frame.include_checksum(true)?;
-        let mut sink = Sink { out: BufWriter::with_capacity(1 << 17, frame), result: Ok(()) };
-        postcard::to_extend(self, &mut sink).map_err(io::Error::other)?;
-        sink.result?;
-        sink.out.into_inner()?.finish().map(drop)
+        frame.write_all(&expanded)?;
+        let mut file = frame.finish()?;
+        file.resize(file.len().max(expanded.len().saturating_sub(ALLOWANCE).div_ceil(MOST_EXPANSION)), 0);
+        Ok(file)
     }
 
     /// Decodes the contents of the file at `path`.
@@ -72,12 +63,12 @@ impl Recording {
             0 => return Err(damaged(MAGIC.len(), "there is no format 0".into())),
             found => return Err(Error::NewerFormat { path: path.into(), found, newest: FORMAT }),
         }
-        let mut expanded = Vec::new();
+        let (mut expanded, limit) = (Vec::new(), ALLOWANCE + bytes.len() * MOST_EXPANSION);
         zstd::Decoder::with_buffer(&mut frame)
-            .and_then(|decoder| decoder.take(MAX_EXPANDED).read_to_end(&mut expanded))
+            .and_then(|decoder| decoder.single_frame().take(limit as u64 + 1).read_to_end(&mut expanded))
             .map_err(|error| damaged(bytes.len() - frame.len(), error.to_string()))?;
-        if expanded.len() as u64 == MAX_EXPANDED {
-            return Err(Error::Refused(format!("{} expands to over 8 GiB; record a shorter run", path.display())));
+        if expanded.len() > limit {
+            return Err(damaged(HEADER_SIZE, format!("it expands to over {MOST_EXPANSION} times its size")));
         }
         let recording: Self =
             postcard::from_bytes(&expanded).map_err(|error| damaged(HEADER_SIZE, error.to_string()))?;
@@ -129,50 +120,5 @@ impl Recording {
             "traced blocks",
             self.block_frames.len() == blocks && self.block_frames.iter().all(|&frame| self.frames.has(frame)),
         )
-    }
-}
-
-/// Keeps the writer's own error, such as a full disk, which postcard would replace with one of its own.
-struct Sink<W> {
-    out: W,
-    result: io::Result<()>,
-}
-
-impl<W: Write> Extend<u8> for &mut Sink<W> {
-    fn extend<B: IntoIterator<Item = u8>>(&mut self, bytes: B) {
-        if self.result.is_ok() {
-            self.result = bytes.into_iter().try_for_each(|byte| self.out.write_all(&[byte]));
-        }
-    }
-}
-
-/// Whether `path` is a device or a pipe, such as `/dev/null`, which must be written to and never replaced.
-fn is_stream(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-fn temporary_beside(path: &Path) -> Result<NamedTempFile> {
-    if path.is_dir() {
-        return Err(Error::Refused(format!("{} is a folder; name a file with -o", path.display())));
-    }
-    NamedTempFile::with_prefix_in(".jitscope-", folder_of(path)).map_err(|cause| {
-        Error::Refused(format!("cannot write {}: {}; choose another place with -o", path.display(), cause.kind()))
-    })
-}
-
-/// Gives the file at `path`, if any, the second name `path.old`.
-fn keep_previous(path: &Path) -> io::Result<()> {
-    let mut old = PathBuf::from(path);
-    old.as_mut_os_string().push(".old");
-    let link = tempfile::Builder::new().prefix(".jitscope-").make_in(folder_of(path), |link| fs::hard_link(path, link));
-    match link {
-        Ok(link) => link.persist(old).map_err(|error| error.error),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        // Some file systems have no hard links.
-        Err(_) => fs::rename(path, old),
     }
 }

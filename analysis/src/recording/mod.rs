@@ -6,7 +6,7 @@
 //! it in [`Recording::stacks`]. Times are nanoseconds on the recorder's clock, `CLOCK_MONOTONIC` for our own.
 //!
 //! These types are the file format. Changing one, or any type stored in one, needs a new [`FORMAT`] and a reader
-//! for the old one.
+//! for the old one. The files in `tests/recordings` hold us to that.
 
 mod code;
 mod doubt;
@@ -21,8 +21,8 @@ use serde::{Deserialize, Serialize};
 
 pub use code::{Code, Frame, Function, Kind, Label, Line, Mapping, SourceFrame, Tier};
 pub use doubt::Doubt;
+pub use file::FORMAT;
 pub(crate) use file::MAGIC;
-pub use file::{FORMAT, check_writable};
 pub use run::{Exit, Machine, Process, RuntimeSetup, Source, Thread};
 pub use samples::{Branch, Event, Sample, Stack, Unit};
 pub use table::{CodeId, EventId, FileId, FrameId, FunctionId, Id, MappingId, ProcessId, StackId, Table, ThreadId};

@@ -4,7 +4,7 @@
 //! is told of each process and mapping as it appears, and holds on to what it will need.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -75,6 +75,16 @@ struct View {
     pid: u32,
 }
 
+/// A binary that is held open, with its length and time of change as they were while it ran.
+struct Held {
+    file: File,
+    version: (u64, SystemTime),
+}
+
+fn version_of(file: &File) -> io::Result<(u64, SystemTime)> {
+    file.metadata().and_then(|metadata| Ok((metadata.len(), metadata.modified()?)))
+}
+
 fn path_of(file: &File) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
@@ -107,10 +117,12 @@ pub(crate) struct Finder {
     folder: Option<PathBuf>,
     /// Guessed files that were last written before this are left over from another process.
     not_before: Option<SystemTime>,
+    /// Binaries that were last written after this are not those that ran.
+    not_after: Option<SystemTime>,
     views: FxHashMap<u32, Option<View>>,
     /// By the device and inode of the root and of `/tmp`.
     folders: FxHashMap<[(u64, u64); 2], Rc<Folders>>,
-    binaries: FxHashMap<MappedFile, Contents>,
+    binaries: FxHashMap<MappedFile, Held>,
     dumps: FxHashMap<(u32, PathBuf), File>,
     pub(super) named: Vec<SideFile>,
     pub(super) named_pid: Option<u32>,
@@ -122,9 +134,10 @@ impl Finder {
         Self { searching: true, not_before, ..Self::default() }
     }
 
-    /// Looks in the usual places, and in `folder`, to which side files are often copied with their perf.data.
-    pub fn search_in(&mut self, folder: &Path) {
-        (self.searching, self.folder) = (true, Some(folder.into()));
+    /// Looks in the usual places, and in `folder`, to which side files are often copied with their perf.data. That
+    /// file was last `written` after the run.
+    pub fn search_in(&mut self, folder: &Path, written: Option<SystemTime>) {
+        (self.searching, self.folder, self.not_after) = (true, Some(folder.into()), written);
     }
 
     /// Uses the files that the user named, for process `pid` if that is given.
@@ -161,8 +174,8 @@ impl Finder {
         };
         if file.is_dump() {
             self.dumps.insert((pid, file.live_path().into()), opened);
-        } else if let Ok(contents) = Contents::of(&opened) {
-            self.binaries.insert(file.clone(), contents);
+        } else if let Ok(version) = version_of(&opened) {
+            self.binaries.insert(file.clone(), Held { file: opened, version });
         }
         file.is_dump()
     }
@@ -204,15 +217,16 @@ impl Finder {
         Some(View { folders: Some(Rc::clone(shared)), pid: inner_pid })
     }
 
-    /// The binary that a process mapped, or whatever has its path now, and whether it is the same if its inode tells.
+    /// The binary that a process mapped, or whatever has its path now, and whether it is the same if that shows.
     pub(super) fn binary(&mut self, pid: u32, file: &MappedFile) -> io::Result<(Contents, Option<bool>)> {
-        if let Some(contents) = self.binaries.remove(file) {
-            return Ok((contents, Some(true)));
+        if let Some(held) = self.binaries.remove(file) {
+            return Ok((Contents::of(&held.file)?, Some(version_of(&held.file)? == held.version)));
         }
         let opened = open_regular(&self.locate(pid, file.live_path())).or_else(|_| open_regular(file.live_path()))?;
         let now = opened.metadata()?;
         let is_same = match file.identity {
             _ if file.live_path() != file.path => Some(false),
+            _ if self.not_after.zip(now.modified().ok()).is_some_and(|(end, changed)| changed > end) => Some(false),
             Identity::Inode { device, inode } if device == now.dev() => Some(inode == now.ino()),
             _ => None,
         };
@@ -224,7 +238,7 @@ impl Finder {
         let mut places: Vec<_> = self.dumps.get(&(pid, marker.into())).map(path_of).into_iter().collect();
         places.extend([self.locate(pid, marker), marker.into()]);
         places.extend(self.folder.iter().zip(marker.file_name()).map(|(folder, name)| folder.join(name)));
-        self.first_of(places, marker, Format::Jitdump, Origin::Marked)
+        self.first_of(pid, places, marker, Format::Jitdump, Origin::Marked)
     }
 
     /// Looks in the usual places for a dump to which the process did not point.
@@ -239,7 +253,7 @@ impl Finder {
         places.extend(
             runs.into_iter().flatten().flatten().map(|run| run.path().join(&name)).filter(|path| path.exists()),
         );
-        self.first_of(places, &in_tmp, Format::Jitdump, Origin::Guessed)
+        self.first_of(pid, places, &in_tmp, Format::Jitdump, Origin::Guessed)
     }
 
     /// Looks for the map of a process. The name of its dump, if it has one, shows its pid in its own namespace.
@@ -251,15 +265,15 @@ impl Finder {
             places.extend(names.filter_map(|path| Some(folder.join(path.file_name()?))));
         }
         places.extend([self.locate(pid, &inner), perf_map::path_for(pid)]);
-        self.first_of(places, &inner, Format::PerfMap, Origin::Guessed)
+        self.first_of(pid, places, &inner, Format::PerfMap, Origin::Guessed)
     }
 
     /// Reads the first of `places` that exists. One that goes through a held file is shown as `inner`.
-    fn first_of(&self, places: Vec<PathBuf>, inner: &Path, format: Format, origin: Origin) -> Search {
+    fn first_of(&self, pid: u32, places: Vec<PathBuf>, inner: &Path, format: Format, origin: Origin) -> Search {
         let mut search = Search::default();
         for place in places.into_iter().filter(|_| self.searching) {
             let path = if place.starts_with("/proc/self/fd") { inner.into() } else { place.clone() };
-            match self.read(&place, origin) {
+            match self.read(pid, &place, origin) {
                 Ok(contents) => {
                     search.found = Some(SideFile { path, contents, format, origin });
                     break;
@@ -274,17 +288,11 @@ impl Finder {
         search
     }
 
-    fn read(&self, path: &Path, origin: Origin) -> io::Result<Contents> {
-        let mut file = open_regular(path)?;
+    fn read(&self, pid: u32, path: &Path, origin: Origin) -> io::Result<Contents> {
+        let file = open_regular(path)?;
         if origin == Origin::Guessed && Some(file.metadata()?.modified()?) < self.not_before {
             return Err(io::ErrorKind::NotFound.into());
         }
-        if self.folder.is_some() {
-            return Contents::of(&file);
-        }
-        // Its writer may still be running.
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
-        Ok(Contents::Owned(bytes))
+        if Process::new(pid as i32).is_ok() { Contents::copy_of(&file) } else { Contents::of(&file) }
     }
 }

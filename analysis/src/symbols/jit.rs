@@ -137,7 +137,8 @@ impl<'a> JitCode<'a> {
             Ok(dump) => dump,
             Err(error) => return source.doubts.push(Doubt::Ignored { path: path(), reason: error.to_string() }),
         };
-        let (mut steps, mut loads, mut damage) = (Vec::new(), 0, None);
+        let (mut steps, mut loads, mut cut) = (Vec::new(), 0, None);
+        let (mut skipped, mut first_skipped) = (0, None);
         // The latest entry at each start address.
         let (mut starts, mut released) = (FxHashMap::default(), 0);
         for event in dump.events() {
@@ -158,13 +159,24 @@ impl<'a> JitCode<'a> {
                     starts.insert(moved.new_address, entry);
                     steps.push(Step { time: moved.timestamp, entry, from: Some(from), is_last_known: false });
                 }
-                Err(found) => _ = damage.get_or_insert(found),
+                Err(damage) if damage.kind == DamageKind::Contents => {
+                    skipped += 1;
+                    first_skipped.get_or_insert(damage.offset);
+                }
+                Err(damage) => cut = Some(damage),
             }
         }
         source.file.contents.release(usize::MAX);
-        if let Some(damage) = damage {
+        if let Some(offset) = first_skipped {
+            source.doubts.push(Doubt::Other(format!(
+                "{}: skipped {skipped} of its records, whose contents do not fit their sizes, the first at byte \
+                 {offset}; check that only one writer appends to it",
+                path()
+            )));
+        }
+        if let Some(damage) = cut {
             if let Some(last) = steps.last_mut() {
-                last.is_last_known = damage.kind != DamageKind::Contents;
+                last.is_last_known = true;
             }
             source.doubts.push(Doubt::Damaged {
                 path: path(),

@@ -21,6 +21,7 @@ mod finder;
 mod jit;
 mod kernel;
 mod lives;
+mod loaded;
 mod names;
 mod range_map;
 mod replay;
@@ -32,6 +33,7 @@ mod world;
 pub(crate) use capture::{Capture, Change, ChangeKind, Identity, MappedFile, Region, Site, Space};
 pub(crate) use finder::{Finder, Format, Origin, SideFile};
 pub(crate) use kernel::running_release;
+pub(crate) use tier::without_tier;
 
 use crate::{Recording, Result};
 

@@ -31,7 +31,7 @@ impl<T: Copy> RangeMap<T> {
         self.replace(range, value, |_, _| {});
     }
 
-    /// Inserts, and tells `covered` of each part that had another value before.
+    /// Inserts, and tells `covered` of each part that had another value before, from the highest down.
     pub fn replace(&mut self, range: Range<u64>, value: T, covered: impl FnMut(Range<u64>, T)) {
         if !range.is_empty() {
             self.remove(range.clone(), covered);
@@ -40,7 +40,7 @@ impl<T: Copy> RangeMap<T> {
     }
 
     /// Empties a range, and tells `removed` of each part that had a value.
-    pub fn remove(&mut self, range: Range<u64>, mut removed: impl FnMut(Range<u64>, T)) {
+    fn remove(&mut self, range: Range<u64>, mut removed: impl FnMut(Range<u64>, T)) {
         while !range.is_empty()
             && let Some((&start, piece)) = self.pieces.range_mut(..range.end).next_back()
             && let (end, value) = *piece
@@ -73,11 +73,8 @@ mod tests {
             let range = cells.start as u64..cells.end as u64;
             let mut reported = [None; 80];
             let report = |part: Range<u64>, old| reported[part.start as usize..part.end as usize].fill(Some(old));
-            let new = random.bool().then_some(value);
-            match new {
-                Some(value) => map.replace(range, value, report),
-                None => map.remove(range, report),
-            }
+            map.replace(range, value, report);
+            let new = Some(value);
             for (cell, held) in array.iter_mut().enumerate() {
                 let old = cells.contains(&cell).then(|| std::mem::replace(held, new)).flatten();
                 assert_eq!((reported[cell], map.get(cell as u64)), (old, *held));

@@ -77,6 +77,14 @@ pub(super) fn is_v8_bytecode(name: &str) -> bool {
     v8_mark(name) == Some('~')
 }
 
+/// What the names of one function have in common, where its runtime gives it another for each tier.
+pub(crate) fn without_tier(name: &str) -> &str {
+    let after_tag = V8_TAGS.iter().find_map(|tag| name.strip_prefix(tag));
+    let after_mark = after_tag.map(|rest| rest.strip_prefix(['~', '^', '+', '*']).unwrap_or(rest));
+    let mut marks = SUFFIXES.iter().filter(|&&(_, tier)| tier != Tier::Stub);
+    after_mark.or_else(|| marks.find_map(|(mark, _)| name.strip_suffix(mark))).unwrap_or(name)
+}
+
 fn v8_mark(name: &str) -> Option<char> {
     V8_TAGS.iter().find_map(|tag| name.strip_prefix(tag))?.chars().next()
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::binaries::{Binaries, BinaryId};
 use super::jit::{Entry, EntryId, JitCode, Step, is_alone};
 use super::lives::Lives;
+use super::loaded::Loaded;
 use super::names::Names;
 use super::range_map::RangeMap;
 use super::{Format, Origin, Region, Site, Space, tier};
@@ -19,13 +20,12 @@ struct Mapped {
     time: u64,
 }
 
-/// A child shares both maps with its parent until either changes them. There are no records of unmapping, so
+/// A child shares `mapped` with its parent until either changes it. There are no records of unmapping, so
 /// `mapped` ends up covering all that was ever executable.
 #[derive(Clone, Default)]
 struct AddressSpace {
     mapped: Rc<RangeMap<Mapped>>,
-    loaded: Rc<RangeMap<EntryId>>,
-    /// The dump has ended before the process, so `loaded` may be out of date.
+    /// The dump has ended before the process, so the code that it loaded may be out of date.
     outdated: bool,
 }
 
@@ -35,24 +35,20 @@ pub(super) struct World<'a> {
     pub jit: JitCode<'a>,
     pub binaries: Binaries<'a>,
     spaces: Vec<AddressSpace>,
+    loaded: Loaded,
 }
 
 impl<'a> World<'a> {
     pub fn new(names: Names, lives: Lives, jit: JitCode<'a>, binaries: Binaries<'a>) -> Self {
         let spaces = vec![AddressSpace::default(); lives.all.len()];
-        Self { names, lives, jit, binaries, spaces }
+        Self { loaded: Loaded::new(spaces.len()), names, lives, jit, binaries, spaces }
     }
 
     /// Starts a process, as a copy of its parent if it has one.
     pub fn begin(&mut self, process: ProcessId) {
-        let life = &self.lives.all[process];
-        if let Some(parent) = life.parent {
+        if let Some(parent) = self.lives.all[process].parent {
             self.spaces[process.index()] = self.spaces[parent.index()].clone();
-        }
-        // A copy that goes on to `exec` must not make its parent duplicate a large map.
-        let same_pid = self.lives.with_pid(life.pid);
-        if let Some(previous) = same_pid[..same_pid.partition_point(|&other| other < process)].last() {
-            self.spaces[previous.index()].loaded = Rc::default();
+            self.loaded.fork(process, parent);
         }
     }
 
@@ -74,15 +70,10 @@ impl<'a> World<'a> {
         let entries = &mut self.jit.entries;
         let process = self.jit.sources[entries[step.entry].source].process;
         self.spaces[process.index()].outdated = step.is_last_known;
-        let loaded = Rc::make_mut(&mut self.spaces[process.index()].loaded);
-        let (new, old) = (entries[step.entry].range.clone(), step.from.map(|from| entries[from].range.clone()));
-        let mut retire = |_, id: EntryId| {
-            if self.jit.sources[entries[id].source].process == process {
-                entries[id].replaced.get_or_insert(step.time);
-            }
-        };
-        loaded.remove(old.unwrap_or_default(), &mut retire);
-        loaded.replace(new, step.entry, retire);
+        let emptied = step.from.map(|from| (entries[from].range.clone(), None));
+        for (range, entry) in emptied.into_iter().chain([(entries[step.entry].range.clone(), Some(step.entry))]) {
+            self.loaded.write(process, range, entry, |old| _ = entries[old].replaced.get_or_insert(step.time));
+        }
         process
     }
 
@@ -126,7 +117,7 @@ impl<'a> World<'a> {
         time: u64,
         mapped: Option<Mapped>,
     ) -> Option<(CodeId, bool)> {
-        let loaded = self.spaces[process.index()].loaded.get(address);
+        let loaded = self.loaded.get(process, address);
         if let Some(mapped) = mapped
             && loaded.is_none_or(|entry| self.jit.entries[entry].loaded < Some(mapped.time))
             && let offset = address.wrapping_add(mapped.to_offset)
@@ -154,7 +145,7 @@ impl<'a> World<'a> {
 
     /// After the replay, the name of the JIT code at an address, unless that came only at `before` or later.
     pub fn jit_name_at(&self, process: ProcessId, address: u64, before: Option<u64>) -> Option<&[u8]> {
-        let loaded = self.spaces[process.index()].loaded.get(address);
+        let loaded = self.loaded.get(process, address);
         let loaded = loaded.filter(|&id| before.is_none() || self.jit.entries[id].loaded < before);
         Some(&self.jit.entries[loaded.or_else(|| Some(self.jit.timeless(process, address)?.0))?].name)
     }

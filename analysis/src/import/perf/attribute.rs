@@ -3,6 +3,7 @@
 //! Source: `include/uapi/linux/perf_event.h` in Linux.
 
 use super::Fields;
+use crate::counters::HYBRID_PMUS;
 use crate::recording::{Event, Unit};
 
 /// The bits of `sample_type`.
@@ -24,6 +25,7 @@ pub(crate) mod sample {
     pub const IDENTIFIER: u64 = 1 << 16;
 }
 
+const FLAG_INHERIT: u64 = 1 << 1;
 const FLAG_FREQUENCY: u64 = 1 << 10;
 const FLAG_SAMPLE_ID_ALL: u64 = 1 << 18;
 const FLAG_USE_CLOCK: u64 = 1 << 25;
@@ -58,6 +60,10 @@ pub(crate) struct Attribute {
     pub read_format: u64,
     pub branch_sample_type: u64,
     pub user_registers: u64,
+    /// The most frames of a call chain. Zero stands for the kernel's limit.
+    pub most_frames: u16,
+    /// Whether new threads get counters of their own, under the same ids.
+    pub inherited: bool,
     /// Whether records other than samples end with a time and an id.
     pub sample_id_all: bool,
     /// Whether times are on `CLOCK_MONOTONIC`, as those of jitdumps are.
@@ -81,6 +87,8 @@ impl Attribute {
             read_format: word(32),
             branch_sample_type: word(72),
             user_registers: word(80),
+            most_frames: attribute.at(108).and_then(|mut field| field.u16()).unwrap_or(0),
+            inherited: flags & FLAG_INHERIT != 0,
             sample_id_all: flags & FLAG_SAMPLE_ID_ALL != 0,
             monotonic: flags & FLAG_USE_CLOCK != 0 && clock == Some(libc::CLOCK_MONOTONIC as u32),
         })
@@ -93,6 +101,14 @@ impl Attribute {
     /// How many of `fields` its records have.
     pub fn count(&self, fields: u64) -> u64 {
         (self.sample_type & fields).count_ones().into()
+    }
+
+    /// Whether it counts cycles on one kind of core of a hybrid CPU, by its encoding or by perf's `name` for it.
+    pub fn is_hybrid_cycles(&self, name: &str) -> bool {
+        let mut parts = name.split(['/', ':', ',']);
+        let on_one_kind = parts.next().is_some_and(|pmu| HYBRID_PMUS.contains(&pmu));
+        (on_one_kind && matches!(parts.next(), Some("cycles" | "cpu-cycles")))
+            || (self.kind == HARDWARE && self.config != 0 && self.config as u32 == 0)
     }
 
     /// The event, under its generic name or its encoding.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::sample::{self, Sample};
 use super::{Attribute, Fields, sample_field as field};
-use crate::recording::{Doubt, Event, EventId, Id};
+use crate::recording::{Doubt, Event, EventId, Id, Table, Unit};
 use crate::symbols::{Capture, ChangeKind, Identity, MappedFile, Region, Site, Space};
 
 const MMAP: u32 = 1;
@@ -23,6 +23,9 @@ const LOST_SAMPLES: u32 = 13;
 /// In a mapping, it is not executable. In a name, `exec` gave it. In a fork, perf made the record up.
 const MISC_QUALIFIER: u16 = 1 << 13;
 const MISC_BUILD_ID: u16 = 1 << 14;
+
+/// Stacks that were cut are worth a warning from one in this many samples on.
+const NOTABLY_CUT: usize = 20;
 
 struct Stream {
     attribute: Attribute,
@@ -38,8 +41,10 @@ pub(crate) struct Decoder {
     /// One for each of the recording's events.
     streams: Vec<Stream>,
     events_by_id: FxHashMap<u64, EventId>,
-    /// The last value of each counter that is read with another's samples.
-    counts: FxHashMap<u64, u64>,
+    /// The last value of each counter that is read with another's samples, by its id and its thread if it has one.
+    counts: FxHashMap<(u64, Option<u32>), u64>,
+    /// How many samples had their stacks cut, and at how many frames.
+    cut: (usize, u16),
     /// The time of the last record that had one.
     time: u64,
     chain: Vec<Site>,
@@ -113,6 +118,13 @@ impl Decoder {
         if count > 0 {
             recording.doubts.push(Doubt::Lost { count });
         }
+        let (cut, frames) = self.cut;
+        if cut * NOTABLY_CUT > self.capture.samples.len() {
+            recording.doubts.push(Doubt::Other(format!(
+                "the kernel cut the stacks of {cut} samples at {frames} frames, so the total times of outer callers \
+                 are too low; raise kernel.perf_event_max_stack"
+            )));
+        }
         if self.streams.iter().any(|stream| stream.attribute.has(field::STACK_USER)) {
             recording.doubts.push(Doubt::Other(
                 "callers were found through frame pointers in the copied stacks, not through DWARF, so code built \
@@ -122,7 +134,35 @@ impl Decoder {
         }
         let timed = |stream: &Stream| stream.attribute.monotonic && stream.attribute.has(field::TIME);
         self.capture.monotonic = self.streams.iter().all(timed);
+        self.join_hybrid_cycles();
         self.capture
+    }
+
+    /// perf samples cycles once for each kind of core. Only together are they the program's time.
+    fn join_hybrid_cycles(&mut self) {
+        let events = &mut self.capture.recording.events;
+        let parts = || {
+            events
+                .iter()
+                .zip(&self.streams)
+                .map(|(event, stream)| (event, stream.attribute.is_hybrid_cycles(&event.name)))
+        };
+        if parts().filter(|&(_, is_part)| is_part).count() < 2 {
+            return;
+        }
+        let (mut joined, mut cycles, mut ids) = (Table::<EventId, Event>::default(), None, Vec::new());
+        for (event, is_part) in parts() {
+            ids.push(if is_part {
+                let id = *cycles
+                    .get_or_insert_with(|| joined.push(Event { name: "cycles".into(), unit: Unit::Cycles, lost: 0 }));
+                joined[id].lost = joined[id].lost.saturating_add(event.lost);
+                id
+            } else {
+                joined.push(event.clone())
+            });
+        }
+        *events = joined;
+        self.capture.samples.iter_mut().for_each(|sample| sample.event = ids[sample.event.index()]);
     }
 
     /// The event that a record belongs to. perf requires that all events keep their ids in the same place.
@@ -186,13 +226,17 @@ impl Decoder {
         sample.call_chain(self.capture.recording.machine.is_x86_64(), &mut self.chain);
         let stack = self.capture.stack(&self.chain);
         self.capture.branches(sample.time, sample.pid, sample.branches());
+        if let Some(frames) = sample.cut_at() {
+            self.cut = (self.cut.0 + 1, frames);
+        }
         let task = (sample.pid, sample.tid);
+        let thread = self.streams[event.index()].attribute.inherited.then_some(sample.tid);
         if sample.counters.is_empty() {
             self.capture.sample(sample.time, task, event, sample.period, stack);
         }
         // Like perf, count the sample once for each counter that has advanced.
         for &(id, value) in &sample.counters {
-            let period = value.saturating_sub(self.counts.insert(id, value).unwrap_or(0));
+            let period = value.saturating_sub(self.counts.insert((id, thread), value).unwrap_or(0));
             if let (Some(event), 1..) = (self.event_with_id(id), period) {
                 self.capture.sample(sample.time, task, event, period, stack);
             }

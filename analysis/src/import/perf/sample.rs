@@ -18,6 +18,9 @@ const CONTEXT_KERNEL: u64 = -128i64 as u64;
 const CONTEXT_USER: u64 = -512i64 as u64;
 const CONTEXT_USER_DEFERRED: u64 = -640i64 as u64;
 
+/// What `kernel.perf_event_max_stack` is unless it has been changed.
+const USUAL_MOST_FRAMES: u16 = 127;
+
 /// Positions in `enum perf_event_x86_regs`.
 const RBP: u32 = 6;
 const RSP: u32 = 7;
@@ -122,6 +125,13 @@ impl<'a> Sample<'a> {
             sites.extend(self.register(RIP).filter(|_| self.space != Space::User).map(user));
             sites.extend(self.return_addresses().map(|address| user(address.saturating_sub(1))));
         }
+    }
+
+    /// The kernel's limit on frames, if the call chain has reached it.
+    pub fn cut_at(&self) -> Option<u16> {
+        let limit = if self.attribute.most_frames == 0 { USUAL_MOST_FRAMES } else { self.attribute.most_frames };
+        let frames = || self.chain.all_words().filter(|&entry| entry < FIRST_CONTEXT).count();
+        (self.chain.rest.len() / 8 >= usize::from(limit) && frames() == usize::from(limit)).then_some(limit)
     }
 
     fn has_hardware_call_stack(&self) -> bool {

@@ -9,7 +9,7 @@ use jitscope_dump::{Code, SourceLine};
 use super::fixture::{HEAP, PID, Run, SECOND, dump, open_bytes, stacks};
 use crate::annotate::Annotator;
 use crate::import::{Options, open};
-use crate::recording::{Doubt, FORMAT, check_writable};
+use crate::recording::{Doubt, FORMAT};
 use crate::{Error, Recording};
 
 /// Mutations of each seed. Set `JITSCOPE_MUTATIONS` for a longer search.
@@ -127,7 +127,19 @@ fn saving_is_private_and_keeps_the_previous_file() {
 #[test]
 fn a_failed_save_names_the_cause() {
     assert!(Recording::default().save("/dev/full".as_ref()).unwrap_err().to_string().contains("No space left"));
-    assert!(check_writable("/not/here/x.data".as_ref()).unwrap_err().to_string().contains("with -o"));
+    assert!(Recording::default().save("/not/here/x.data".as_ref()).unwrap_err().to_string().contains("No such"));
+}
+
+#[test]
+fn a_small_file_cannot_expand_far_and_whatever_is_saved_loads() {
+    let mut recording = Recording::default();
+    recording.files.push("x".repeat(24 << 20));
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("saved");
+    recording.save(&path).unwrap();
+    assert!(Recording::load(&path).unwrap().files == recording.files);
+    let unpadded = &fs::read(&path).unwrap()[..10_000];
+    assert!(open_bytes(unpadded).unwrap_err().to_string().contains("expands to over 100 times"));
 }
 
 #[test]

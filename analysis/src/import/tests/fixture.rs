@@ -27,6 +27,7 @@ pub struct Run {
     pub pid: u32,
     pub time: u64,
     pub monotonic: bool,
+    pub inherited: bool,
     pub big_endian: bool,
     pub sample_type: u64,
     pub read_format: u64,
@@ -42,6 +43,7 @@ impl Run {
             pid: PID,
             time: 10 * SECOND,
             monotonic: true,
+            inherited: false,
             big_endian: false,
             sample_type: field::IP | field::TID | field::TIME | field::CALLCHAIN,
             read_format: 0,
@@ -124,6 +126,10 @@ impl Run {
         self.side_record(1, USER, [&self.task(), &self.words(&[start, size, offset]), path.as_bytes(), &[0]].concat())
     }
 
+    pub fn name_event(&mut self, id: u64, name: &str) -> &mut Self {
+        self.record(78, 0, &[&self.words(&[2, id]), name.as_bytes(), &[0]].concat())
+    }
+
     /// Says that the file at `path` had this build id.
     pub fn build_id(&mut self, path: &Path, id: [u8; 20]) -> &mut Self {
         self.record(67, USER, &[&[0; 4], &id[..], &[0; 4], path.as_os_str().as_encoded_bytes(), &[0]].concat())
@@ -148,7 +154,7 @@ impl Run {
     }
 
     fn attribute(&self) -> Vec<u8> {
-        let flags: u64 = 1 << 18 | u64::from(self.monotonic) << 25;
+        let flags: u64 = u64::from(self.inherited) << 1 | 1 << 18 | u64::from(self.monotonic) << 25;
         let flags = if self.big_endian { flags.reverse_bits() } else { flags };
         let start = [(4, 1), (4, 96), (8, 0), (8, 1000), (8, self.sample_type), (8, self.read_format), (8, flags)];
         // The registers are rbp, rsp and rip.

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use linux_perf_data::linux_perf_event_reader::RecordType;
 use linux_perf_data::{PerfFileReader, PerfFileRecord};
 
-use super::fixture::{HEAP, Run, dump, open_bytes, stacks};
+use super::fixture::{HEAP, PID, Run, dump, open_bytes, stacks, warnings};
+use crate::findings::Findings;
 use crate::import::perf::sample_field as field;
 use crate::import::{Options, open};
 use crate::recording::{Doubt, EventId, Source};
@@ -42,6 +43,31 @@ fn a_group_read_counts_for_each_member_that_advanced() {
     let recording = run.sample_with(HEAP, &[2, 100, 1, 5, 2]).sample_with(HEAP, &[2, 250, 1, 5, 2]).open();
     let samples: Vec<_> = recording.samples.iter().map(|sample| (sample.event, sample.period)).collect();
     assert_eq!(samples, [(EventId(0), 100), (EventId(1), 5), (EventId(0), 150)]);
+}
+
+#[test]
+fn inherited_counters_advance_for_each_thread_apart() {
+    let mut run = Run { inherited: true, read_format: 0b1100, ..Run::started() };
+    run.sample_type = field::IP | field::TID | field::TIME | field::READ;
+    let recording = run.sample_with(HEAP, &[1, 100, 1]).fork(PID + 1).sample_with(HEAP, &[1, 90, 1]).open();
+    assert_eq!(recording.samples.iter().map(|sample| sample.period).collect::<Vec<_>>(), [100, 90]);
+}
+
+#[test]
+fn cycles_on_every_kind_of_core_are_time_and_annotation_counts_nothing_else() {
+    let mut run = Run { events: 3, read_format: 0b1100, ..Run::with_dump(dump(&[(11, 0, "f")]).bytes()) };
+    run.sample_type = field::IP | field::TID | field::TIME | field::READ;
+    run.name_event(1, "cpu_atom/cycles/P").name_event(2, "cpu_core/cycles/P").name_event(3, "cpu_core/icache.misses/");
+    let recording = run.at(12).sample_with(HEAP, &[3, 100, 1, 50, 2, 7, 3]).open();
+    let findings = Findings::of(&recording).unwrap();
+    assert_eq!((findings.total.time, findings.other_events.len()), (Some(150), 1));
+    assert_eq!(findings.annotator().function(findings.functions[0].id).unwrap()[0].samples, 2);
+}
+
+#[test]
+fn stacks_that_the_kernel_cut_are_counted() {
+    let said = warnings(&Run::with_map(MAP).stack(&[HEAP + 1; 126]).stack(&[HEAP + 1; 127]).open());
+    assert!(said.contains("stacks of 1 samples at 127 frames"), "{said}");
 }
 
 #[test]

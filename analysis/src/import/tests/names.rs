@@ -168,6 +168,19 @@ fn a_cut_dump_gives_its_good_records_its_offset_and_way_to_the_map() {
 }
 
 #[test]
+fn a_skipped_record_does_not_hide_a_later_cut() {
+    let (whole, first) = (dump(&[(11, 0, "bad"), (11, 16, "good"), (11, 32, "cut")]), dump(&[]).bytes().len());
+    let mut bytes = whole.bytes()[..whole.bytes().len() - 1].to_vec();
+    // The size of the code.
+    bytes[first + 41] = 1;
+    let recording = Run::with_dump(&bytes).at(12).sample(HEAP + 16).open();
+    assert_eq!(stacks(&recording), ["good"]);
+    assert!(
+        matches!(&recording.doubts[..], [Doubt::Other(said), Doubt::Damaged { .. }] if said.contains("skipped 1 "))
+    );
+}
+
+#[test]
 fn after_the_cut_a_map_s_later_code_outranks_the_dump() {
     let whole = dump(&[(11, 0, "old"), (13, 32, "last"), (15, 8, "new")]);
     let mut run = Run::with_dump(&whole.bytes()[..whole.bytes().len() - 1]);
@@ -253,6 +266,30 @@ fn a_rebuilt_or_missing_binary_gives_no_names() {
     });
     assert!(stacks(&recording)[1].starts_with("[unnamed in jitscope_analysis"));
     assert!(matches!(recording.doubts[..], [Doubt::RebuiltBinary { .. }, Doubt::MissingBinary { samples: 1, .. }]));
+}
+
+#[test]
+fn a_binary_that_is_newer_than_its_perf_data_gives_no_names() {
+    let mut run = Run::started();
+    let program = run.write("program", &std::fs::read("/bin/sh").unwrap());
+    let tomorrow = std::time::SystemTime::now() + std::time::Duration::from_secs(86_400);
+    std::fs::File::open(&program).unwrap().set_modified(tomorrow).unwrap();
+    let recording = run.map(2 * HEAP, 0x1000, 0, program.to_str().unwrap()).sample(2 * HEAP).open();
+    assert!(matches!(recording.doubts[..], [Doubt::RebuiltBinary { .. }]), "{:?}", recording.doubts);
+}
+
+#[test]
+fn a_name_finds_the_hottest_tier_but_never_another_function() {
+    for (names, query, same) in [
+        (["JS:^f a.js", "JS:*f a.js"], "f", true),
+        (["void A::F()[QuickJitted]", "void A::F()[OptimizedTier1]"], "A::F", true),
+        (["A::operator+", "A::operator*"], "operator", false),
+    ] {
+        let mut run = Run::with_map(&format!("70000000 10 {}\n70000010 10 {}\n", names[0], names[1]));
+        let recording = run.sample(HEAP).sample(HEAP + 16).sample(HEAP + 16).open();
+        let found = Annotator::new(&recording, []).find(query).ok().map(|id| &*recording.functions[id].name);
+        assert_eq!(found, same.then_some(names[1]));
+    }
 }
 
 #[test]

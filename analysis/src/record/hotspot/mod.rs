@@ -5,39 +5,25 @@
 #[allow(unsafe_code)]
 mod agent;
 
-use std::fs;
-use std::hash::BuildHasher;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::sys::statvfs::{FsFlags, statvfs};
-use tempfile::NamedTempFile;
+
+use super::unpack::unpack;
 
 const AGENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent.so"));
 
 /// How long a JVM is given to write its map.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-/// The path of the agent, which is written on first use. `None` if there is nowhere that a JVM could load it from.
-///
-/// It stays in the cache, since a build daemon can outlive the recording and start more JVMs with the same options.
+/// The path of the agent. `None` if there is nowhere that a JVM could load it from.
 pub(super) fn agent() -> Option<PathBuf> {
-    let folder = crate::calibration::cache_folder().filter(|_| !AGENT.is_empty())?;
-    fs::create_dir_all(&folder).ok()?;
-    let path = folder.join(format!("hotspot-agent-{:016x}.so", rustc_hash::FxBuildHasher.hash_one(AGENT)));
+    let path = unpack("hotspot-agent", "so", Some(AGENT).filter(|agent| !agent.is_empty())?)?;
     // The JVM splits its options at these characters.
     let splits = path.to_str()?.contains(|c: char| c.is_whitespace() || matches!(c, '=' | '"' | '\''));
-    if splits || statvfs(&folder).ok()?.flags().contains(FsFlags::ST_NOEXEC) {
-        return None;
-    }
-    if !fs::read(&path).is_ok_and(|present| present == AGENT) {
-        let mut file = NamedTempFile::new_in(&folder).ok()?;
-        file.write_all(AGENT).ok()?;
-        file.persist(&path).ok()?;
-    }
-    Some(path)
+    (!splits && !statvfs(&path).ok()?.flags().contains(FsFlags::ST_NOEXEC)).then_some(path)
 }
 
 /// Asks a running JVM to write the map of its present code, and says whether it did.
