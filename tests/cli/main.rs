@@ -4,6 +4,7 @@ mod counters;
 mod diff;
 mod experiment;
 mod exports;
+mod files;
 mod findings;
 mod outside_programs;
 mod perf;
