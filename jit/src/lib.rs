@@ -19,5 +19,5 @@ pub mod workloads;
 
 pub use jitscope_layout::{Algorithm, Strategy};
 pub use options::{Options, SlowPaths};
-pub use run::{Outcome, RunError, run};
+pub use run::{Outcome, RunError, run, syntax_error_in};
 pub use stats::{CodeRange, Stats};

@@ -30,36 +30,45 @@ pub enum RunError {
 pub fn run(program: &Path, arguments: &[String], options: &Options) -> Result<Outcome, RunError> {
     let source = crate::runtime::read_source(program)
         .map_err(|source| RunError::Read { path: program.display().to_string(), source })?;
+    with_vm(options, |vm| {
+        let exit_code = vm.run_main(program, &source, arguments);
+        let mut stats = vm.finish_compiling()?;
+        stats.collections = vm.heap.collections();
+        if stats.total_seconds == 0.0 {
+            stats.total_seconds = thread_seconds();
+        }
+        Ok(Outcome { exit_code, stats })
+    })
+}
+
+/// Compiles source to bytecode and runs none of it. Gives the line and the message of its first mistake, if it has one.
+pub fn syntax_error_in(source: &[u8]) -> Result<Option<(u32, String)>, RunError> {
+    with_vm(&Options::default(), |vm| {
+        let module = vm.new_module("__main__");
+        Ok(crate::frontend::translate(vm, source, "<source>", module).err().map(|error| (error.line, error.message)))
+    })
+}
+
+/// Gives `work` a new VM, on a thread with a large stack.
+fn with_vm<T: Send>(options: &Options, work: impl Fn(&mut Vm) -> Result<T, RunError> + Sync) -> Result<T, RunError> {
+    let on_this_thread = |stack_size: usize| {
+        let marker = 0_usize;
+        let stack_base = std::ptr::from_ref(std::hint::black_box(&marker)).addr();
+        let mut vm = Vm::new(stack_base - stack_size..stack_base, options)?;
+        // The collector scans the stack below the marker, so the work must not be inlined into this frame.
+        std::hint::black_box(&work as &dyn Fn(&mut Vm) -> _)(&mut vm)
+    };
     thread::scope(|scope| {
         let mut refusal = io::ErrorKind::OutOfMemory.into();
         for size in STACK_SIZES {
-            let (builder, source) = (thread::Builder::new().name("python".into()).stack_size(size), &source);
-            match builder.spawn_scoped(scope, move || run_on_this_thread(program, source, arguments, options, size)) {
+            let builder = thread::Builder::new().name("python".into()).stack_size(size);
+            match builder.spawn_scoped(scope, move || on_this_thread(size)) {
                 Ok(thread) => return thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
                 Err(error) => refusal = error,
             }
         }
         Err(refusal.into())
     })
-}
-
-fn run_on_this_thread(
-    program: &Path,
-    source: &[u8],
-    arguments: &[String],
-    options: &Options,
-    stack_size: usize,
-) -> Result<Outcome, RunError> {
-    let marker = 0_usize;
-    let stack_base = std::ptr::from_ref(std::hint::black_box(&marker)).addr();
-    let mut vm = Vm::new(stack_base - stack_size..stack_base, options)?;
-    let exit_code = vm.run_main(program, source, arguments);
-    let mut stats = vm.finish_compiling()?;
-    stats.collections = vm.heap.collections();
-    if stats.total_seconds == 0.0 {
-        stats.total_seconds = thread_seconds();
-    }
-    Ok(Outcome { exit_code, stats })
 }
 
 #[allow(unsafe_code)]
