@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds the tracer to its promises, and prints the Markdown tables of docs/tracing.md.
+"""Holds the tracer to its promises, and prints the Markdown tables of docs/benchmarks.md.
 
 Run scripts/install-runtimes and `cargo build --release` first. With no arguments it runs the quick parts.
 """
@@ -48,6 +48,9 @@ SAME_LIBC = ":".join(
         "glibc.cpu.x86_rep_stosb_threshold=0x10000000",
     ]
 )
+
+# Valgrind merges two conditional branches to one place, and then counts the second though the first was taken.
+NO_CHASING = "--vex-guest-chase=no"
 
 
 def library(python: str, modules: int) -> list[str]:
@@ -107,8 +110,8 @@ def frontend() -> Any:
     return report["frontend"]
 
 
-def cachegrind(command: list[str]) -> Run:
-    return run(["valgrind", "--tool=cachegrind", "--cache-sim=yes", f"--I1={l1i()}", *command])
+def cachegrind(command: list[str], *flags: str) -> Run:
+    return run(["valgrind", "--tool=cachegrind", "--cache-sim=yes", f"--I1={l1i()}", *flags, *command])
 
 
 def l1i() -> str:
@@ -124,10 +127,9 @@ def bench_runtimes(only: list[str]) -> bool:
     for name, command in runtimes().items():
         if only and name not in only:
             continue
-        # With the flag that makes it write a perf map, Ruby prints a line of its own.
-        native, bursts = run(command), record(command, "--no-runtime-flags")
+        native, bursts = run(command), record(command)
         traced = frontend() is not None
-        exact = record(command, "--exact", "--no-runtime-flags")
+        exact = record(command, "--exact")
         same = native.result[0] == 0 and native.result == bursts.result == exact.result and traced
         times = [f"{each.seconds:.1f} s" for each in (native, bursts, exact)]
         row(name, *times, f"{frontend()['instructions'] / 1e9:.1f} G", "same" if same else "DIFFERENT")
@@ -148,7 +150,7 @@ def bench_counts(only: list[str]) -> bool:
         if only and name not in only:
             continue
         record(command, "--exact", "--no-runtime-flags")
-        ours, theirs, cells = frontend(), cachegrind(command).errors, []
+        ours, theirs, cells = frontend(), cachegrind(command, NO_CHASING).errors, []
         for key, label, limit in (("instructions", "I +refs", 0.005), ("l1i_misses", "I1 +misses", 0.02)):
             difference = ours[key] / int(re.findall(rf"{label}: +([\d,]+)", theirs)[0].replace(",", "")) - 1
             cells += [f"{ours[key]:,}", f"{difference:+.2%}"]
@@ -197,9 +199,13 @@ def tracer_of(pid: int) -> int:
 
 
 def survives_kill(program: str, flags: list[str], victim: str) -> bool:
-    """Kills the recorder or its guardian while a thread is attached. The target reports its own status."""
+    """Kills the recorder or its guardian while a thread is attached. A shell reports the target's status.
+
+    Without a guardian a fault shows the tracer's address until the thread is out of its lane, so that target has none.
+    """
+    script = f"{program} {'calm' if victim == 'trace-guardian' else ''}; echo $?"
     recorder = subprocess.Popen(
-        [JITSCOPE, "record", *flags, "--", program],
+        [JITSCOPE, "record", *flags, "--", "sh", "-c", script],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -212,18 +218,21 @@ def survives_kill(program: str, flags: list[str], victim: str) -> bool:
     os.kill(recorder.pid if victim == "jitscope" else guardian, signal.SIGKILL)
     time.sleep(0.02)
     recorder.stdin.close()
-    verdict = recorder.stdout.readline()
+    verdict = recorder.stdout.read()
     recorder.wait()
-    return verdict == b"correct\n"
+    return verdict == b"correct\n0\n"
 
 
 def bench_kills(_: list[str]) -> bool:
     source = ROOT / "analysis/tracer/tests/programs/victim.c"
     subprocess.run(["cc", "-O1", "-pthread", "-o", "victim", str(source)], check=True)
     heading("SIGKILL to", "Kills", "Correct targets")
-    correct = sum(survives_kill("./victim", ["--exact"] * (kill % 2), "jitscope") for kill in range(200))
-    row("`jitscope`", 200, correct)
-    return correct == 200
+    passed = True
+    for victim in ("jitscope", "trace-guardian"):
+        correct = sum(survives_kill("./victim", ["--exact"] * (kill % 2), victim) for kill in range(200))
+        row(f"`{victim}`", 200, correct)
+        passed &= correct == 200
+    return passed
 
 
 def bench_long(_: list[str]) -> bool:

@@ -88,6 +88,9 @@ impl Mourners {
     /// Replaces the list.
     pub fn set<'a>(&self, lanes: impl IntoIterator<Item = &'a Memory>) {
         let mut next = std::ptr::from_ref(self.0) as u64;
+        // In a fixed order, the lanes that stay are on the list at every step.
+        let mut lanes = Vec::from_iter(lanes);
+        lanes.sort_unstable_by_key(|lane| lane.quad(ROBUST_NODE).as_ptr());
         for lane in lanes {
             lane.store(ROBUST_NODE, next);
             next = lane.quad(ROBUST_NODE).as_ptr() as u64;

@@ -5,9 +5,11 @@
 //! takes the end of its parent as a request to stop.
 #![allow(unsafe_code)]
 
+use std::ffi::CStr;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
@@ -15,6 +17,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use nix::errno::Errno;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use nix::unistd::{ForkResult, Pid, fork, setpgid};
+use procfs::FromRead;
+use procfs::process::Stat;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -114,8 +118,7 @@ impl Post {
             SIGNALS.fetch_add(1, SeqCst);
         }
         setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
-        // A name of its own keeps it alive through a `killall` of its parent.
-        nix::sys::prctl::set_name(c"trace-guardian")?;
+        rename(c"trace-guardian")?;
 
         let noted = [Signal::SIGCHLD, Signal::SIGIO, Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT];
         let ignored = [Signal::SIGPIPE, Signal::SIGXFSZ, Signal::SIGTTOU];
@@ -145,4 +148,16 @@ impl Post {
         STOP.fetch_or(already_closed, SeqCst);
         Ok(())
     }
+}
+
+/// A name and a command line of its own keep the guardian alive when its parent is killed by name or by pattern.
+fn rename(name: &CStr) -> io::Result<()> {
+    nix::sys::prctl::set_name(name)?;
+    if let Ok(Stat { arg_start: Some(start), arg_end: Some(end), .. }) = Stat::from_file("/proc/self/stat") {
+        let mut line = name.to_bytes().to_vec();
+        line.resize(end.saturating_sub(start + 1) as usize, 0);
+        let _ =
+            std::fs::File::options().write(true).open("/proc/self/mem").and_then(|us| us.write_all_at(&line, start));
+    }
+    Ok(())
 }

@@ -31,5 +31,5 @@ mod warning;
 
 pub use guardian::{Guardian, Post, permit_tracing};
 pub use session::{Scope, Target, Tracer};
-pub use stream::{Block, Gap, Path, PathId, Sink, Terminator, Thread};
+pub use stream::{Block, Gap, Path, PathId, Segment, Sink, Terminator, Thread};
 pub use warning::{Obstacle, Warning};

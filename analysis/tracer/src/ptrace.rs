@@ -37,9 +37,17 @@ pub struct SignalInfo {
     errno: i32,
     /// Positive if the kernel raised the signal.
     pub code: i32,
-    /// For faults.
+    /// For faults. For a signal from a process, the low half is its id.
     pub address: u64,
     rest: [u64; 13],
+}
+
+impl SignalInfo {
+    /// Whether the thread's own last instruction raised it.
+    pub fn is_fault(&self) -> bool {
+        self.code > 0
+            && matches!(self.number, libc::SIGSEGV | libc::SIGBUS | libc::SIGILL | libc::SIGFPE | libc::SIGTRAP)
+    }
 }
 
 impl Tid {
@@ -102,8 +110,8 @@ impl Tid {
         self.request(libc::PTRACE_LISTEN as _, 0)
     }
 
-    pub fn detach(self) -> io::Result<()> {
-        self.request(libc::PTRACE_DETACH as _, 0)
+    pub fn detach(self, signal: i32) -> io::Result<()> {
+        self.request(libc::PTRACE_DETACH as _, signal as usize)
     }
 
     pub fn registers(self) -> io::Result<user_regs_struct> {
@@ -116,6 +124,19 @@ impl Tid {
 
     pub fn signal_info(self) -> io::Result<SignalInfo> {
         self.get(libc::PTRACE_GETSIGINFO as _)
+    }
+
+    /// Whether a fault waits to be delivered. The kernel reports an interruption first.
+    pub fn has_pending_fault(self) -> io::Result<bool> {
+        let mut queue = [SignalInfo { number: 0, errno: 0, code: 0, address: 0, rest: [0; 13] }; 32];
+        let range = libc::ptrace_peeksiginfo_args { off: 0, flags: 0, nr: queue.len() as i32 };
+        // SAFETY: the kernel reads `range`, and writes at most that many entries of `queue`.
+        let count = unsafe { libc::ptrace(libc::PTRACE_PEEKSIGINFO as _, self.0, &range, queue.as_mut_ptr()) };
+        let Some(fault) = queue[..Errno::result(count)? as usize].iter().rfind(|info| info.is_fault()) else {
+            return Ok(false);
+        };
+        // A true fault is never blocked, but a program can queue a forged one for itself.
+        Ok(self.signal_mask()? >> (fault.number - 1) & 1 == 0)
     }
 
     pub fn set_signal_info(self, info: &SignalInfo) -> io::Result<()> {

@@ -1,5 +1,7 @@
 //! What the tracer tells its caller.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::translate::decode;
@@ -80,7 +82,16 @@ impl<'a> Path<'a> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PathId(pub u32);
 
-/// A thread and its process.
+/// Code that a process has mapped from a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Segment {
+    pub addresses: Range<u64>,
+    /// The device and inode, or zeros for the vDSO.
+    pub file: (u64, u64),
+    pub offset: u64,
+}
+
+/// A thread and its process. When everything is traced, a child of `vfork` is its parent's thread until `exec`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Thread {
     pub pid: u32,
@@ -109,6 +120,9 @@ pub trait Sink {
 
     /// `thread` ran something that the stream lacks.
     fn gap(&mut self, thread: Thread, gap: Gap);
+
+    /// Process `pid` has ended or called `exec`, so no path that was defined for it will run again.
+    fn retire(&mut self, _pid: u32, _segments: &[Segment]) {}
 
     /// Whether the current burst has gone on long enough. More paths may still arrive.
     fn has_enough(&self) -> bool {

@@ -1,4 +1,6 @@
 //! The system calls that concern the tracer. All others are made from translated code, unseen.
+//!
+//! Those that wait are watched only so that we know when their timeouts began.
 
 use std::ops::Range;
 
@@ -7,7 +9,7 @@ use libc::c_long;
 use crate::Obstacle;
 use crate::lane::layout::PAGE;
 
-pub const WATCHED: [c_long; 19] = [
+pub const WATCHED: [c_long; 29] = [
     libc::SYS_clone,
     libc::SYS_clone3,
     libc::SYS_fork,
@@ -27,6 +29,16 @@ pub const WATCHED: [c_long; 19] = [
     libc::SYS_ptrace,
     libc::SYS_setrlimit,
     libc::SYS_prlimit64,
+    libc::SYS_mlockall,
+    libc::SYS_open,
+    libc::SYS_openat,
+    libc::SYS_epoll_wait,
+    libc::SYS_epoll_pwait,
+    libc::SYS_epoll_pwait2,
+    libc::SYS_rt_sigtimedwait,
+    libc::SYS_semtimedop,
+    libc::SYS_io_getevents,
+    libc::SYS_io_uring_enter,
 ];
 
 /// What a system call means to us.
@@ -41,6 +53,10 @@ pub enum Effect {
     },
     /// It changes what is mapped in a range.
     Remaps(Remap),
+    /// It opens for writing the file whose path is at this address, which might be the process's own memory.
+    Opens {
+        path: u64,
+    },
     /// It attaches to a thread, which we must let go of first.
     Attaches {
         tid: u32,
@@ -71,7 +87,13 @@ pub fn effect(number: u64, arguments: [u64; 4]) -> Effect {
     };
     let runnable = third as i32 & RUNNABLE == RUNNABLE;
     let limits_address_space = |resource: u64| resource as u32 == libc::RLIMIT_AS;
+    let writes = |flags: u64| flags as i32 & libc::O_ACCMODE != libc::O_RDONLY;
     match c_long::from(number as i32) {
+        libc::SYS_open if writes(second) => Effect::Opens { path: first },
+        libc::SYS_openat if writes(third) => Effect::Opens { path: second },
+        // A helper that hides from tracers is about to be one.
+        libc::SYS_clone if first as i32 & libc::CLONE_UNTRACED != 0 => Effect::Forbids(Obstacle::UsesPtrace),
+        libc::SYS_mlockall => Effect::Forbids(Obstacle::LocksMemory),
         libc::SYS_execve => Effect::Exec { path: first },
         libc::SYS_execveat => Effect::Exec { path: second },
         libc::SYS_clone | libc::SYS_clone3 | libc::SYS_fork | libc::SYS_vfork => Effect::Control,

@@ -21,17 +21,19 @@ pub enum Obstacle {
     ShadowStack,
     #[error("its address space is limited, and tracing would take 256 MiB of it for each thread; lift `ulimit -v`")]
     AddressSpaceLimited,
+    #[error("it locks all its memory, which would include 256 MiB of ours for each thread")]
+    LocksMemory,
     #[error("it is not a 64-bit program")]
     Not64Bit,
-    #[error("it uses ptrace itself")]
+    #[error("it uses ptrace itself, as debuggers and LeakSanitizer do")]
     UsesPtrace,
-    #[error("it ran a set-user-ID or set-group-ID program, which would lose its privileges under ptrace")]
+    #[error("it ran a program with set-ID bits or file capabilities, which would lose its privileges under ptrace")]
     Privileged,
     #[error("it mapped something over the tracer's memory")]
     Overwritten,
     #[error("it has restartable sequences (rseq), each of which runs natively until the next system call")]
     RestartableSequences,
-    #[error("it has code that cannot be read or that steps itself, which runs natively until the next system call")]
+    #[error("it has code that cannot be read or stepped, which runs natively until the next system call")]
     Opaque,
     #[error("{0}")]
     System(String),

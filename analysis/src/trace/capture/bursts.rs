@@ -191,8 +191,8 @@ impl Sink for Sampler {
 
 impl Sampler {
     fn conclude(&mut self) -> Trace {
-        let mut blocks = Blocks::new(&self.paths);
-        let bursts = self.reservoir.store(&mut blocks);
+        let mut blocks = Blocks::default();
+        let bursts = self.reservoir.store(&self.paths, &mut blocks);
         let (disturbed, native_rates) = (std::mem::take(&mut self.disturbed), std::mem::take(&mut self.rates));
         Trace { blocks: blocks.table, bursts, exact: None, disturbed, native_rates }
     }

@@ -1,22 +1,30 @@
 //! Follows every instruction: counts all of them, and keeps bursts of the stream for the costlier parts of the model.
+//!
+//! A build or a script runs thousands of processes, so when one ends its counts join those of the first process that
+//! ran the same code of the same file, and the rest of it is forgotten.
 
 use std::time::Duration;
 
-use jitscope_tracer::{Gap, Path, PathId, Post, Scope, Sink, Target, Thread};
+use jitscope_tracer::{Gap, Path, PathId, Post, Scope, Segment, Sink, Target, Thread};
 use rustc_hash::FxHashMap;
 
 use super::misses::{Counter, LINE, PAGE};
-use super::paths::{Blocks, Paths};
+use super::paths::{Blocks, Paths, Splitter};
 use super::reservoir::{Reservoir, Take};
 use super::{Options, attach, hand_over, now};
 use crate::trace::{BlockCounts, Exact, Trace, Window};
 
+/// How many log entries the threads' current bursts may hold together. With many threads, bursts get shorter.
+const MAX_HELD: usize = 8 << 20;
+
 pub fn trace(post: &Post, target: Target, options: &Options) {
     let mut sink = Everything {
         options,
-        paths: Paths::default(),
-        counter: Counter::new(options.l1i, options.itlb),
+        processes: FxHashMap::default(),
+        blocks: Blocks::default(),
+        counts: Vec::new(),
         streams: FxHashMap::default(),
+        held: 0,
         reservoir: Reservoir::new(options.max_bursts, fastrand::Rng::new()),
         totals: Exact::default(),
         started: now(),
@@ -35,11 +43,19 @@ struct Stream {
     due: u64,
 }
 
-struct Everything<'a> {
-    options: &'a Options,
+struct Process {
     paths: Paths,
     counter: Counter,
+}
+
+struct Everything<'a> {
+    options: &'a Options,
+    processes: FxHashMap<u32, Process>,
+    /// Of the processes that have ended.
+    blocks: Blocks,
+    counts: Vec<BlockCounts>,
     streams: FxHashMap<Thread, Stream>,
+    held: usize,
     reservoir: Reservoir,
     totals: Exact,
     started: u64,
@@ -48,26 +64,36 @@ struct Everything<'a> {
 
 impl Sink for Everything<'_> {
     fn define(&mut self, path: Path) -> PathId {
-        let id = self.paths.define(path);
-        self.counter.define(id, path);
+        let Options { l1i, itlb, .. } = *self.options;
+        let new = || Process { paths: Paths::default(), counter: Counter::new(l1i, itlb) };
+        let process = self.processes.entry(path.pid).or_insert_with(new);
+        let id = process.paths.define(path);
+        process.counter.define(id, path);
         id
     }
 
     fn executed(&mut self, thread: Thread, paths: &[PathId]) {
-        let instructions = self.counter.run(thread.tid, paths);
+        let Some(process) = self.processes.get_mut(&thread.pid) else { return };
+        let instructions = process.counter.run(thread.tid, paths);
         self.totals.instructions += instructions;
 
-        let (options, total) = (self.options, self.totals.instructions);
-        // Bursts are spread more thinly as the run grows, and irregularly, so as not to keep step with a loop.
-        let due = || (total as f64 / options.max_bursts.max(1) as f64 * (1.0 + fastrand::f64())) as u64;
-        let begin = |cold| Stream { take: Take::new(thread, options, cold), run: 0, due: due() };
-        let stream = self.streams.entry(thread).or_insert_with(|| begin(true));
-        if stream.take.is_full() && stream.run >= stream.due {
-            let Stream { take, run, .. } = std::mem::replace(stream, begin(false));
-            self.reservoir.add(take, run as f64);
+        match self.streams.get(&thread) {
+            Some(stream) if stream.take.is_full() && stream.run >= stream.due => self.begin_burst(thread),
+            Some(_) => {}
+            None => self.begin_burst(thread),
         }
-        stream.take.extend(paths, instructions);
-        stream.run += instructions;
+        self.streams.entry(thread).and_modify(|stream| {
+            let before = stream.take.len();
+            stream.take.extend(paths, instructions);
+            stream.run += instructions;
+            self.held += stream.take.len() - before;
+        });
+        if self.held > MAX_HELD
+            && let Some((&longest, _)) = self.streams.iter().max_by_key(|(_, stream)| stream.take.len())
+            && self.streams.len() > 1
+        {
+            self.begin_burst(longest);
+        }
     }
 
     fn gap(&mut self, thread: Thread, gap: Gap) {
@@ -78,43 +104,66 @@ impl Sink for Everything<'_> {
                 self.streams.entry(thread).and_modify(|stream| stream.take.cut());
             }
             Gap::End => {
-                self.counter.forget(thread.tid);
+                self.processes.entry(thread.pid).and_modify(|process| process.counter.forget(thread.tid));
                 self.disturbed.push(Window { tid: thread.tid, time: self.started..now() });
-                if let Some(Stream { take, run, .. }) = self.streams.remove(&thread) {
-                    self.reservoir.add(take, run as f64);
-                }
+                self.end_burst(thread);
+            }
+        }
+    }
+
+    fn retire(&mut self, pid: u32, segments: &[Segment]) {
+        for thread in Vec::from_iter(self.streams.keys().copied().filter(|thread| thread.pid == pid)) {
+            self.gap(thread, Gap::End);
+        }
+        let Some(Process { paths, counter }) = self.processes.remove(&pid) else { return };
+        self.reservoir.detach(pid, &paths);
+        let mut splitter = Splitter::new(&paths, segments);
+        for (id, runs, misses) in counter.totals() {
+            let (start, ids) = (paths.get(id).address, splitter.of(id, &mut self.blocks));
+            self.counts.resize(self.blocks.table.len(), BlockCounts::default());
+            // A miss belongs to the first block that touches its line or page.
+            let (mut end, mut lines, mut pages) = (start, 0, 0);
+            for &block in ids {
+                end += self.blocks.table[block].code.len() as u64;
+                let new = |misses: &[u64], unit: u64, seen: &mut usize| {
+                    let reached = ((end - 1) / unit - start / unit) as usize + 1;
+                    misses[std::mem::replace(seen, reached)..reached].iter().sum::<u64>()
+                };
+                let counts = &mut self.counts[block.0 as usize];
+                counts.executions += runs;
+                counts.l1i_misses += new(&misses.l1i, LINE, &mut lines);
+                counts.itlb_misses += new(&misses.itlb, PAGE, &mut pages);
             }
         }
     }
 }
 
 impl Everything<'_> {
+    /// Returns whether the thread had one.
+    fn end_burst(&mut self, thread: Thread) -> bool {
+        let Some(Stream { take, run, .. }) = self.streams.remove(&thread) else { return false };
+        self.held -= take.len();
+        self.reservoir.add(take, run as f64);
+        true
+    }
+
+    fn begin_burst(&mut self, thread: Thread) {
+        let cold = !self.end_burst(thread);
+        // Bursts are spread more thinly as the run grows, and irregularly, so as not to keep step with a loop.
+        let spacing = self.totals.instructions as f64 / self.options.max_bursts.max(1) as f64;
+        let due = (spacing * (1.0 + fastrand::f64())) as u64;
+        self.streams.insert(thread, Stream { take: Take::new(thread, self.options, cold), run: 0, due });
+    }
+
     fn conclude(&mut self) -> Trace {
-        for thread in Vec::from_iter(self.streams.keys().copied()) {
-            self.gap(thread, Gap::End);
+        for pid in Vec::from_iter(self.processes.keys().copied()) {
+            self.retire(pid, &[]);
         }
-        let mut blocks = Blocks::new(&self.paths);
-        let mut counts: Vec<BlockCounts> = Vec::new();
-        for (id, runs, misses) in self.counter.totals() {
-            let (start, ids) = (self.paths.get(id).address, blocks.of(id).to_vec());
-            counts.resize(blocks.table.len(), BlockCounts::default());
-            // A miss belongs to the first block that touches its line or page.
-            let (mut lines, mut pages) = (0, 0);
-            for block in ids {
-                let last = blocks.table[block].end() - 1;
-                let new = |misses: &[u64], unit: u64, seen: &mut usize| {
-                    let reached = (last / unit - start / unit) as usize + 1;
-                    misses[std::mem::replace(seen, reached)..reached].iter().sum::<u64>()
-                };
-                let counts = &mut counts[block.0 as usize];
-                counts.executions += runs;
-                counts.l1i_misses += new(&misses.l1i, LINE, &mut lines);
-                counts.itlb_misses += new(&misses.itlb, PAGE, &mut pages);
-            }
-        }
-        let bursts = self.reservoir.store(&mut blocks);
-        let exact = Exact { blocks: counts.into_iter().collect(), ..std::mem::take(&mut self.totals) };
+        let bursts = self.reservoir.store(&Paths::default(), &mut self.blocks);
+        let blocks = std::mem::take(&mut self.blocks.table);
+        self.counts.resize(blocks.len(), BlockCounts::default());
+        let exact = Exact { blocks: self.counts.drain(..).collect(), ..std::mem::take(&mut self.totals) };
         let disturbed = std::mem::take(&mut self.disturbed);
-        Trace { blocks: blocks.table, bursts, exact: Some(exact), disturbed, native_rates: Vec::new() }
+        Trace { blocks, bursts, exact: Some(exact), disturbed, native_rates: Vec::new() }
     }
 }

@@ -41,7 +41,7 @@ pub struct Options {
     pub max_bursts: usize,
     /// Whether to measure [`Trace::native_rates`] between bursts.
     pub measure_speed: bool,
-    /// The speed is first measured this long after the delay, and again each time the run has grown by half.
+    /// The speed is first measured this long after the delay, and again each time the run has doubled.
     pub first_measurement: Duration,
     /// Whether bursts are spread out so as to slow the program little.
     pub frugal: bool,
@@ -136,9 +136,12 @@ mod tests {
 
     /// Traces a shell that counts to `limit`.
     fn trace_shell(limit: u32, options: &Options) -> Trace {
-        let script = format!("i=0; while [ $i -lt {limit} ]; do i=$((i + 1)); done");
+        trace_script(&format!("i=0; while [ $i -lt {limit} ]; do i=$((i + 1)); done"), options)
+    }
+
+    fn trace_script(script: &str, options: &Options) -> Trace {
         let mut command = Command::new("sh");
-        command.args(["-c", "echo; read go; exec sh -c \"$0\"", &script]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.args(["-c", "echo; read go; exec sh -c \"$0\"", script]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = permitted(&mut command).spawn().unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
         let capture = Capture::start(Target::Held(child.id()), options).unwrap();
@@ -178,6 +181,19 @@ mod tests {
             }
         }
         assert!(exact.blocks.iter().map(|block| [block.executions, block.l1i_misses, block.itlb_misses]).eq(expected));
+    }
+
+    #[test]
+    fn processes_that_run_the_same_code_share_its_blocks() {
+        let options = Options { exact: true, max_bursts: 1, ..Options::default() };
+        let [few, many] = [2, 20].map(|count| trace_script(&"sh -c :; (:); ".repeat(count), &options));
+        assert!(many.blocks.len() < 2 * few.blocks.len(), "{} and {}", few.blocks.len(), many.blocks.len());
+
+        let exact = many.exact.unwrap();
+        assert!(exact.instructions > 5 * few.exact.unwrap().instructions);
+        let counted = many.blocks.iter().zip(exact.blocks.iter());
+        let instructions = counted.map(|(block, counts)| counts.executions * u64::from(block.instructions));
+        assert_eq!(instructions.sum::<u64>(), exact.instructions);
     }
 
     #[test]

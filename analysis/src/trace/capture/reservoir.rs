@@ -5,10 +5,11 @@
 //! left still cover the whole run.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use jitscope_tracer::{PathId, Thread};
 
-use super::paths::Blocks;
+use super::paths::{Blocks, Paths, Splitter};
 use super::{Options, now};
 use crate::trace::{Burst, Sequence};
 
@@ -22,6 +23,8 @@ pub struct Take {
     pub thread: Thread,
     time: Range<u64>,
     paths: Vec<PathId>,
+    /// What those ids mean, once the paths of its process are gone.
+    legend: Option<Rc<Paths>>,
     instructions: u64,
     /// How many instructions it is meant to have, and what share of them are warm-up.
     wanted: u64,
@@ -33,7 +36,7 @@ impl Take {
     pub fn new(thread: Thread, options: &Options, cold: bool) -> Self {
         let wanted = options.warm_up.saturating_add(options.length).max(1);
         let warm_up = if cold { 0.0 } else { options.warm_up as f64 / wanted as f64 };
-        Self { thread, time: now()..now(), paths: Vec::new(), instructions: 0, wanted, warm_up }
+        Self { thread, time: now()..now(), paths: Vec::new(), legend: None, instructions: 0, wanted, warm_up }
     }
 
     pub fn is_full(&self) -> bool {
@@ -54,13 +57,18 @@ impl Take {
         self.wanted = 0;
     }
 
+    /// Entries of the log.
+    pub fn len(&self) -> usize {
+        self.paths.len()
+    }
+
     pub fn instructions(&self) -> u64 {
         self.instructions
     }
 
-    fn store(self, weight: f64, blocks: &mut Blocks) -> Option<Burst> {
+    fn store(&self, weight: f64, splitter: &mut Splitter, blocks: &mut Blocks) -> Option<Burst> {
         let mut sequence = Vec::with_capacity(self.paths.len() * 2);
-        self.paths.iter().for_each(|&path| sequence.extend(blocks.of(path).iter().copied()));
+        self.paths.iter().for_each(|&path| sequence.extend(splitter.of(path, blocks).iter().copied()));
 
         let (mut warm_up, mut skipped) = (0, 0);
         while (skipped as f64) < self.instructions as f64 * self.warm_up && warm_up + 1 < sequence.len() {
@@ -70,7 +78,7 @@ impl Take {
         let Thread { pid, tid } = self.thread;
         let instructions = self.instructions.checked_sub(skipped).filter(|&counted| counted > 0)?;
         let (blocks, warm_up) = (Sequence::encode(&sequence), warm_up as u32);
-        Some(Burst { pid, tid, time: self.time, blocks, warm_up, instructions, weight })
+        Some(Burst { pid, tid, time: self.time.clone(), blocks, warm_up, instructions, weight })
     }
 }
 
@@ -103,9 +111,31 @@ impl Reservoir {
         }
     }
 
-    /// Empties the reservoir.
-    pub fn store(&mut self, blocks: &mut Blocks) -> Vec<Burst> {
-        self.takes.drain(..).filter_map(|(take, weight)| take.store(weight, blocks)).collect()
+    /// Gives the bursts of process `pid` a copy of those of its `paths` that they need.
+    pub fn detach(&mut self, pid: u32, paths: &Paths) {
+        let is_due = |take: &&mut Take| take.thread.pid == pid && take.legend.is_none();
+        let mut takes: Vec<&mut Take> = self.takes.iter_mut().map(|(take, _)| take).filter(is_due).collect();
+        let (mut legend, mut renamed) = (Paths::default(), vec![None; paths.len()]);
+        for id in takes.iter_mut().flat_map(|take| &mut take.paths) {
+            if let Some(new) = renamed.get_mut(id.0 as usize) {
+                *id = *new.get_or_insert_with(|| legend.adopt(paths, *id));
+            }
+        }
+        let legend = Rc::new(legend);
+        takes.into_iter().for_each(|take| take.legend = Some(Rc::clone(&legend)));
+    }
+
+    /// `paths` are those of the bursts that have not been detached.
+    pub fn store(&self, paths: &Paths, blocks: &mut Blocks) -> Vec<Burst> {
+        let mut splitter = Splitter::new(paths, &[]);
+        let bursts = self.takes.iter().filter_map(|(take, weight)| {
+            let paths = take.legend.as_deref().unwrap_or(paths);
+            if !std::ptr::eq(paths, splitter.paths) {
+                splitter = Splitter::new(paths, &[]);
+            }
+            take.store(*weight, &mut splitter, blocks)
+        });
+        bursts.collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where things are in a lane, as offsets from its start.
 //!
-//! Everything before [`STUBS`] is writable in the target, and everything from there on is executable; nothing is both.
+//! From the second page up to [`STUBS`] it is writable in the target, and the rest is executable; nothing is both.
 //! Words that the two sides write at different times have cache lines of their own.
 
 /// A position in a lane.
@@ -8,8 +8,11 @@ pub type Offset = u32;
 
 pub const PAGE: u32 = 4096;
 
-/// The first and last pages are unused: each is shared with a neighbouring lane, which is how that one gets mapped.
+/// The last page is unused: it is the first of the next lane, which is how that one gets mapped.
 pub const SIZE: u32 = 256 << 20;
+
+/// A random number by which to recognise the lane in a process.
+pub const COOKIE: Offset = 0;
 
 // ---- Written by the thread as it runs ----
 
@@ -49,8 +52,6 @@ pub const TRACER_ASLEEP: Offset = PAGE + 408;
 pub const SPINS: Offset = PAGE + 412;
 /// A `timespec`: how long it sleeps before it checks on the tracer.
 pub const NAP: Offset = PAGE + 416;
-/// A random number by which to recognise the lane in a process.
-pub const COOKIE: Offset = PAGE + 512;
 /// A node of the tracer's robust futex list.
 pub const ROBUST_NODE: Offset = PAGE + 520;
 /// The robust futex: the tracer's thread id, until the kernel sets `FUTEX_OWNER_DIED`.

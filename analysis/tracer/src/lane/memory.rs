@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
+use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap, munmap};
 
 use super::layout::{Offset, SIZE};
 
@@ -75,6 +75,13 @@ impl Memory {
         unsafe { self.pointer(offset, bytes as usize).write_bytes(0, bytes as usize) }
     }
 
+    /// Gives whole pages back to the system, for both sides. What they hold afterwards is unspecified.
+    pub fn discard(&self, pages: std::ops::Range<Offset>) {
+        let Some(start) = NonNull::new(self.pointer(pages.start, pages.len())) else { return };
+        // SAFETY: the pages stay mapped, so this is no more than a write of zeros.
+        let _ = unsafe { madvise(start.cast(), pages.len(), MmapAdvise::MADV_REMOVE) };
+    }
+
     /// The `count` words from `offset` on.
     pub fn words(&self, offset: Offset, count: usize) -> &[AtomicU32] {
         assert!(offset.is_multiple_of(4));
@@ -85,6 +92,10 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        // The lane may be on the robust list, which the kernel can follow only through memory that is still mapped.
+        if std::thread::panicking() {
+            return;
+        }
         // SAFETY: this is our own mapping, and every borrow of it has ended.
         let _ = unsafe { munmap(self.local.cast(), SIZE as usize) };
     }

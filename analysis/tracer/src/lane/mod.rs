@@ -22,6 +22,8 @@ const SLICE: usize = 256;
 
 pub struct Lane {
     pub cache: Cache,
+    /// Whether the target has only its first page.
+    pub folded: bool,
     /// The offset of the ring.
     log: Offset,
     /// How far into the ring we have read.
@@ -39,13 +41,27 @@ impl Lane {
         for number in syscalls::WATCHED {
             memory.write(WATCHED_CALLS + number as u32, &[1]);
         }
-        let mut lane = Self { cache: Cache::new(memory), log, read: 0 };
+        let mut lane = Self { cache: Cache::new(memory), folded: false, log, read: 0 };
         lane.rewind();
         lane
     }
 
     pub fn memory(&self) -> &Memory {
         &self.cache.memory
+    }
+
+    /// Frees nearly all the memory of an idle lane.
+    pub fn trim(&mut self) {
+        if self.cache.size() > 0 {
+            self.cache.flush();
+            self.cache.shrink();
+            self.memory().discard(LANDINGS..STUBS);
+        }
+    }
+
+    /// Has its thread, if any, find its own way out, as if we had died.
+    pub fn abandon(&self) {
+        self.memory().word(OWNER).store(libc::FUTEX_OWNER_DIED, SeqCst);
     }
 
     /// Whether the thread is paused and waits for [`Self::answer`].

@@ -5,6 +5,8 @@
 //!
 //! Invariant: whenever a thread is in a ptrace stop and we have seen that stop, its registers are the program's own.
 
+mod berths;
+mod calls;
 mod requests;
 mod stops;
 
@@ -21,6 +23,7 @@ use crate::lane::layout::{BELL, CURSOR, TRACER_ASLEEP};
 use crate::lane::{Lane, Patience};
 use crate::ptrace::{Stop, Stops, Tid};
 use crate::target::interrupted::Remainder;
+use crate::target::timeout::Deadline;
 use crate::target::{Space, proc};
 use crate::{Obstacle, Post, Sink, Thread, Warning};
 
@@ -100,6 +103,8 @@ enum Activity {
     Native,
     /// Natively, until the next system call returns.
     UntilCall,
+    /// At the start of a program that we must not be attached to, and which has to be started again.
+    Demoted,
     /// One instruction, natively.
     Stepping,
     Finishing(Box<Remainder>),
@@ -123,6 +128,8 @@ enum Errand {
 
 /// A lane in use, and the address space that it is in.
 struct Berth {
+    /// What the sink knows the thread as.
+    thread: Thread,
     lane: Lane,
     space: Rc<RefCell<Space>>,
     /// Whether it must be flushed before the thread enters it again.
@@ -136,15 +143,23 @@ struct Tracee {
     berth: Option<Berth>,
     /// How many more of its system calls to look at while it is only watched.
     vigil: u32,
+    /// The number of the last watched call that it made from its lane, and when.
+    last_call: Option<(u64, Instant)>,
+    /// Of the call that it is in, if we have restarted that.
+    deadline: Option<Deadline>,
 }
 
 impl Tracee {
     fn new(thread: Thread, goal: Goal, activity: Activity) -> Self {
-        Self { thread, goal, activity, berth: None, vigil: 0 }
+        Self { thread, goal, activity, berth: None, vigil: 0, last_call: None, deadline: None }
     }
 
     fn tid(&self) -> Tid {
         Tid(self.thread.tid)
+    }
+
+    fn name(&self) -> Thread {
+        self.berth.as_ref().map_or(self.thread, |berth| berth.thread)
     }
 
     /// Its lane, while it is running there.
@@ -166,7 +181,7 @@ impl Tracee {
         match self.activity {
             Activity::Translated => self.activity = Activity::Recalled(errand),
             Activity::Native | Activity::UntilCall | Activity::Stopped => {}
-            Activity::Held | Activity::Recalled(_) | Activity::Stepping | Activity::Finishing(_) => return,
+            _ => return,
         }
         // If this fails the thread is dying, which is a stop too.
         let _ = self.tid().interrupt();
@@ -370,11 +385,25 @@ impl<'a, S: Sink> Tracer<'a, S> {
             if round == 0 {
                 let now = Instant::now();
                 let Some(left) = limit.checked_sub(now - started) else { break };
+                let nap = self.ring_alarms(now);
                 if !busy && !self.patience.should_poll(now) {
-                    self.sleep(left.min(NAP));
+                    self.sleep(left.min(nap));
                 }
             }
         }
+    }
+
+    /// Interrupts the calls whose deadlines have passed, and says how long we may sleep.
+    fn ring_alarms(&mut self, now: Instant) -> Duration {
+        let mut nap = NAP;
+        for tracee in &mut self.tracees {
+            match tracee.deadline.map(|deadline| deadline.at.checked_duration_since(now)) {
+                Some(Some(left)) => nap = nap.min(left),
+                Some(None) if matches!(tracee.activity, Activity::UntilCall) => tracee.recall(Errand::None),
+                _ => {}
+            }
+        }
+        nap
     }
 
     fn take_stops(&mut self) -> bool {
@@ -402,9 +431,9 @@ impl<'a, S: Sink> Tracer<'a, S> {
     fn drain(&mut self) -> bool {
         for _ in 0..self.tracees.len() {
             self.draining %= self.tracees.len();
-            let Tracee { thread, berth, .. } = &mut self.tracees[self.draining];
+            let berth = &mut self.tracees[self.draining].berth;
             if let Some(berth) = berth.as_mut().filter(|berth| berth.lane.backlog() > 0) {
-                self.draining += usize::from(berth.lane.drain_slice(*thread, self.sink));
+                self.draining += usize::from(berth.lane.drain_slice(berth.thread, self.sink));
                 return true;
             }
             self.draining += 1;

@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Instant;
 
 use super::{Errand, Goal, Tracer};
 use crate::lane::layout::LOG_BYTES;
 use crate::ptrace::Tid;
 use crate::syscalls::{self, Effect, Remap};
 use crate::target::maps::CodeMap;
-use crate::target::{Space, rseq};
+use crate::target::{Space, program, rseq};
 use crate::translate::asm::{R10, RAX, RDI, RDX, RSI};
 use crate::translate::routines::routines;
 use crate::translate::{Fetched, Program, Request, Untranslatable};
@@ -63,7 +64,8 @@ impl<S: Sink> Tracer<'_, S> {
             None => return self.refuse(thread.pid, Obstacle::Overwritten),
         };
         let mut space = berth.space.borrow_mut();
-        let result = berth.lane.cache.extend(edge, &mut View { thread, code: &mut space.code, sink: self.sink });
+        let result =
+            berth.lane.cache.extend(edge, &mut View { thread: berth.thread, code: &mut space.code, sink: self.sink });
         drop(space);
         match result {
             Ok(resume) => berth.lane.answer(resume, &mut self.patience),
@@ -88,8 +90,10 @@ impl<S: Sink> Tracer<'_, S> {
         let Some(berth) = &self.tracees[index].berth else { return };
         let (pid, space) = (self.tracees[index].thread.pid, Rc::clone(&berth.space));
         let [number, arguments @ ..] = [RAX, RDI, RSI, RDX, R10].map(|reg| berth.lane.memory().load(reg.slot()));
+        self.tracees[index].last_call = Some((number, Instant::now()));
         match syscalls::effect(number, arguments) {
             Effect::None => {}
+            Effect::Opens { path } => self.note_opening(self.tracees[index].tid(), &space, path, Some(index)),
             Effect::Remaps(remap) => self.announce(pid, &space, &remap, Some(index)),
             Effect::Control | Effect::Attaches { .. } | Effect::Exec { .. } | Effect::Forbids(_) => {
                 self.tracees[index].recall(Errand::SystemCall)
@@ -108,17 +112,29 @@ impl<S: Sink> Tracer<'_, S> {
             return self.refuse(pid, Obstacle::Overwritten);
         }
         let flush = shared.code.announce(remap);
-        for lane in &mut shared.idle {
+        let busy = self.tracees.iter().filter_map(|tracee| tracee.berth.as_ref());
+        for lane in busy.filter(|berth| Rc::ptr_eq(&berth.space, space)).map(|berth| &berth.lane).chain(&shared.idle) {
             lane.cache.bar_pages(remap.range.clone(), |_| remap.executable);
-            if flush {
-                lane.cache.flush();
-            }
         }
+        drop(shared);
+        if flush {
+            self.flush(space, caller);
+        }
+    }
+
+    /// Through `/proc/self/mem` a program can change code that is mapped read-only.
+    pub(super) fn note_opening(&mut self, tid: Tid, space: &Rc<RefCell<Space>>, path: u64, caller: Option<usize>) {
+        if program::named_at(tid, path).ends_with("mem") && space.borrow_mut().code.distrust() {
+            self.flush(space, caller);
+        }
+    }
+
+    fn flush(&mut self, space: &Rc<RefCell<Space>>, caller: Option<usize>) {
+        space.borrow_mut().idle.iter_mut().for_each(|lane| lane.cache.flush());
         for (index, tracee) in self.tracees.iter_mut().enumerate() {
             let Some(berth) = tracee.berth.as_mut().filter(|berth| Rc::ptr_eq(&berth.space, space)) else { continue };
-            berth.lane.cache.bar_pages(remap.range.clone(), |_| remap.executable);
-            berth.stale |= flush;
-            if flush && tracee.busy_lane().is_some() && tracee.goal == Goal::Trace {
+            berth.stale = true;
+            if tracee.busy_lane().is_some() && tracee.goal == Goal::Trace {
                 tracee.recall(if caller == Some(index) { Errand::SystemCall } else { Errand::None });
             }
         }

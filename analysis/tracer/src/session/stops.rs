@@ -3,46 +3,33 @@
 //! A thread enters a lane only on its way back to user mode, with no signal about to be delivered. So every signal
 //! frame holds the program's own state, and a new thread or process always starts in the program's own code.
 
-use std::cell::RefCell;
 use std::io;
-use std::rc::Rc;
 
 use libc::user_regs_struct;
 
-use super::{Activity, Berth, Errand, GRACE, Goal, Scope, Tracee, Tracer};
-use crate::lane::layout::TARGET;
+use super::{Activity, Errand, Goal, Scope, Tracee, Tracer};
 use crate::ptrace::{Stop, Tid};
-use crate::syscalls::{self, Effect};
-use crate::target::interrupted::{self, Remainder};
-use crate::target::proc::{self, Status};
-use crate::target::{Space, rseq};
-use crate::translate::routines::routines;
+use crate::target::proc::Status;
+use crate::target::{interrupted, program};
 use crate::{Gap, Obstacle, Path, Sink, Thread};
 
-/// Between bursts, a lane with more code than this starts again, which bounds memory in long runs.
-const MAX_KEPT_CODE: u32 = 48 << 20;
-/// A program that cannot bear a tracer, such as a debugger's child, shows it within this many calls of `fork` or `exec`.
-const VIGIL: u32 = 100;
-const USER_CODE_SEGMENT_64: u64 = 0x33;
-const TRAP_FLAG: u64 = 1 << 8;
+/// A program that cannot bear a tracer, such as a debugger's child, shows it within this many calls.
+const VIGIL_AFTER_EXEC: u32 = 100;
+/// `posix_spawn` makes two calls for each signal before it gets to `exec`.
+const VIGIL_AFTER_FORK: u32 = 400;
 const ALIGNMENT_CHECK_FLAG: u64 = 1 << 18;
 
 /// Whether a thread is still ours after a stop.
 #[derive(PartialEq, Eq)]
-enum After {
+pub(super) enum After {
     Attached,
     Detached,
 }
 
-type Outcome = io::Result<After>;
+pub(super) type Outcome = io::Result<After>;
 
-fn attached(result: io::Result<()>) -> Outcome {
+pub(super) fn attached(result: io::Result<()>) -> Outcome {
     result.map(|()| After::Attached)
-}
-
-/// For a thread at the entry of a system call.
-fn effect(r: &user_regs_struct) -> Effect {
-    syscalls::effect(r.orig_rax, [r.rdi, r.rsi, r.rdx, r.r10])
 }
 
 impl<S: Sink> Tracer<'_, S> {
@@ -52,7 +39,7 @@ impl<S: Sink> Tracer<'_, S> {
             if let Some(mut tracee) = known {
                 self.vacate(&mut tracee);
             }
-            self.spaces.remove(&tid.0);
+            self.retire(tid.0);
             self.refused.remove(&tid.0);
             return;
         }
@@ -60,18 +47,33 @@ impl<S: Sink> Tracer<'_, S> {
             let pid = Status::of(tid).map_or(tid.0, |status| status.number("Tgid"));
             let goal = if self.refused.contains(&pid) { Goal::Detach } else { self.default_goal };
             Tracee {
-                vigil: if pid == tid.0 { VIGIL } else { 0 },
+                vigil: if pid == tid.0 { VIGIL_AFTER_FORK } else { 0 },
                 ..Tracee::new(Thread { pid, tid: tid.0 }, goal, Activity::Native)
             }
         });
-        // ptrace fails on a stopped thread only when that has been killed, and then its end is the next stop.
-        let after = self.handle(&mut tracee, stop).unwrap_or_else(|_| {
-            tracee.activity = Activity::Native;
-            After::Attached
-        });
+        let after = self.handle(&mut tracee, stop).unwrap_or_else(|error| self.give_up(&mut tracee, stop, error));
         if after == After::Attached {
             self.tracees.push(tracee);
         }
+    }
+
+    fn give_up(&mut self, tracee: &mut Tracee, stop: Stop, error: io::Error) -> After {
+        tracee.activity = Activity::Native;
+        let obstacle = Obstacle::from(error);
+        // The thread has been killed, and its end is the next stop.
+        if obstacle == Obstacle::Gone {
+            return After::Attached;
+        }
+        self.refuse(tracee.thread.pid, obstacle);
+        if let Some(berth) = tracee.berth.take() {
+            // It may still be in its lane, which therefore has to stay.
+            berth.lane.abandon();
+            berth.space.borrow_mut().disown_lanes();
+            self.sink.gap(berth.thread, Gap::End);
+            self.list_mourners(None);
+        }
+        let signal = if let Stop::Signal(signal) = stop { signal } else { 0 };
+        tracee.tid().detach(signal).map_or(After::Attached, |()| After::Detached)
     }
 
     fn take(&mut self, tid: Tid) -> Option<Tracee> {
@@ -83,6 +85,17 @@ impl<S: Sink> Tracer<'_, S> {
         let tid = tracee.tid();
         if stop == Stop::Exec {
             return self.on_exec(tracee);
+        }
+        // A trap or fault that is on its way makes sense only in the state that caused it, so we see that through.
+        if matches!(stop, Stop::Interrupted | Stop::Group) {
+            let stepping = matches!(tracee.activity, Activity::Stepping);
+            if stepping || tracee.is_in_lane() && tid.has_pending_fault()? {
+                return attached(match stop {
+                    Stop::Group => tid.listen(),
+                    _ if stepping => tid.step(),
+                    _ => tid.resume(0),
+                });
+            }
         }
         let mut registers = tid.registers()?;
         let activity = std::mem::replace(&mut tracee.activity, Activity::Native);
@@ -102,14 +115,20 @@ impl<S: Sink> Tracer<'_, S> {
                 was_checking = self.leave_lane(tracee, &mut registers);
                 tid.set_registers(&registers)?;
             }
-            // The trap that ends the step may already be pending, so we see the step through.
-            Activity::Stepping if matches!(stop, Stop::Interrupted | Stop::Group) => {
-                tracee.activity = Activity::Stepping;
-                return attached(if stop == Stop::Group { tid.listen() } else { tid.step() });
+            Activity::Demoted => {
+                // If this fails the program runs without its privileges, which the warning says.
+                let _ = program::start_again(tid, &registers);
+                return tid.detach(if let Stop::Signal(signal) = stop { signal } else { 0 }).map(|()| After::Detached);
             }
             Activity::Stepping if stop == Stop::Signal(libc::SIGTRAP) => {
-                if matches!(tid.signal_info()?.code, libc::TRAP_TRACE | libc::TRAP_BRKPT) {
-                    self.sink.gap(tracee.thread, Gap::Instruction);
+                let info = tid.signal_info()?;
+                // After a uprobe, the kernel has the thread send itself the trap that ends the step.
+                let probed = info.code == libc::SI_USER && Status::of(tid)?.own_pid() == info.address as u32;
+                let stepped = probed || matches!(info.code, libc::TRAP_TRACE | libc::TRAP_BRKPT);
+                if stepped || info.code == libc::SI_KERNEL {
+                    self.sink.gap(tracee.name(), Gap::Instruction);
+                }
+                if stepped {
                     return self.proceed(tracee, registers);
                 }
             }
@@ -152,7 +171,7 @@ impl<S: Sink> Tracer<'_, S> {
     /// Turns `registers` into the program's and passes on all that ran. Returns whether the thread was in a check.
     fn leave_lane(&mut self, tracee: &mut Tracee, registers: &mut user_regs_struct) -> bool {
         let Some(berth) = &mut tracee.berth else { return false };
-        let thread = tracee.thread;
+        let thread = berth.thread;
         berth.lane.drain_all(thread, self.sink);
         let Some(recovered) = berth.lane.cache.recover(registers) else { return false };
         if let Some((address, code)) = recovered.unlogged {
@@ -169,10 +188,19 @@ impl<S: Sink> Tracer<'_, S> {
             self.vacate(&mut caller);
         }
         self.vacate(tracee);
-        self.spaces.remove(&tid.0);
-        tracee.vigil = VIGIL;
+        self.retire(tid.0);
+        (tracee.vigil, tracee.deadline) = (VIGIL_AFTER_EXEC, None);
         if !matches!(std::mem::replace(&mut tracee.activity, Activity::Native), Activity::Held) {
             self.end_burst(tracee);
+        }
+        let file = program::running(tid);
+        if program::is_privileged(&file) {
+            self.refuse(tid.0, Obstacle::Privileged);
+            tracee.activity = Activity::Demoted;
+        } else if self.scope == Scope::BurstsAttached && program::checks_for_leaks(&file) {
+            // We would not see the call by which it starts its check.
+            self.refuse(tid.0, Obstacle::UsesPtrace);
+            tracee.goal = Goal::Detach;
         }
         attached(tid.settle(0))
     }
@@ -214,52 +242,17 @@ impl<S: Sink> Tracer<'_, S> {
         attached(tid.settle(signal))
     }
 
-    /// Of the calls before `exec`, only that one is the target's.
-    fn on_held_call(&mut self, tracee: &mut Tracee, r: &user_regs_struct) -> Outcome {
-        match effect(r) {
-            Effect::Exec { .. } => self.on_call_entry(tracee, r),
-            _ => self.run_until_call(tracee),
-        }
-    }
-
-    fn on_call_entry(&mut self, tracee: &mut Tracee, r: &user_regs_struct) -> Outcome {
-        let pid = tracee.thread.pid;
-        let obstacle = match effect(r) {
-            Effect::Forbids(obstacle) => Some(obstacle),
-            Effect::Exec { path } => proc::is_privileged_program(tracee.tid(), path).then_some(Obstacle::Privileged),
-            Effect::Remaps(remap) => {
-                if let Some(space) = self.spaces.get(&pid).cloned() {
-                    self.announce(pid, &space, &remap, None);
-                }
-                // This thread is not in the list that `announce` goes through.
-                tracee.berth.iter_mut().for_each(|berth| berth.stale = true);
-                None
-            }
-            // A leader that ends before its threads is never heard of again.
-            Effect::Control if r.orig_rax == libc::SYS_exit as u64 => return self.detach(tracee),
-            Effect::Attaches { tid } => {
-                if let Some(other) = self.find(tid) {
-                    self.refuse(other.thread.pid, Obstacle::UsesPtrace);
-                    self.serve_while(GRACE, |tracer| tracer.find(tid).is_some());
-                }
-                None
-            }
-            Effect::None | Effect::Control => None,
-        };
-        obstacle.into_iter().for_each(|obstacle| self.refuse(pid, obstacle));
-        if self.refused.contains(&pid) || tracee.goal == Goal::Detach {
-            return self.detach(tracee);
-        }
-        self.run_until_call(tracee)
-    }
-
-    fn run_until_call(&mut self, tracee: &mut Tracee) -> Outcome {
+    pub(super) fn run_until_call(&mut self, tracee: &mut Tracee) -> Outcome {
         tracee.activity = Activity::UntilCall;
         attached(tracee.tid().run_to_system_call(0))
     }
 
-    fn run_errand(&mut self, tracee: &mut Tracee, errand: Errand) -> Outcome {
+    pub(super) fn run_errand(&mut self, tracee: &mut Tracee, errand: Errand) -> Outcome {
         match errand {
+            Errand::Step if !Status::of(tracee.tid())?.can_be_stepped() => {
+                self.warn(tracee.thread.pid, Obstacle::Opaque);
+                return self.run_errand(tracee, Errand::Stretch);
+            }
             Errand::Step => {
                 tracee.activity = Activity::Stepping;
                 return attached(tracee.tid().step());
@@ -268,8 +261,8 @@ impl<S: Sink> Tracer<'_, S> {
                 self.end_burst(tracee);
                 return self.proceed(tracee, tracee.tid().registers()?);
             }
-            Errand::Stretch => self.sink.gap(tracee.thread, Gap::Stretch),
-            Errand::LegacyCall => self.sink.gap(tracee.thread, Gap::Instruction),
+            Errand::Stretch => self.sink.gap(tracee.name(), Gap::Stretch),
+            Errand::LegacyCall => self.sink.gap(tracee.name(), Gap::Instruction),
             Errand::SystemCall | Errand::None => {}
         }
         self.run_until_call(tracee)
@@ -281,154 +274,36 @@ impl<S: Sink> Tracer<'_, S> {
         }
     }
 
-    /// Undoes what an interruption did to the system call that the thread was in, if any.
-    fn mend_call(&mut self, tracee: &mut Tracee, mut registers: user_regs_struct) -> Outcome {
-        let tid = tracee.tid();
-        if interrupted::restart_if_failed(&mut registers) {
-            tid.set_registers(&registers)?;
-        }
-        match Remainder::of(tid, &registers) {
-            Some(remainder) => self.continue_call(tracee, Box::new(remainder)),
-            None => self.proceed(tracee, registers),
-        }
-    }
-
-    fn continue_call(&mut self, tracee: &mut Tracee, remainder: Box<Remainder>) -> Outcome {
-        if tracee.goal != Goal::Trace {
-            self.vacate(tracee);
-        }
-        tracee.tid().set_registers(&remainder.next_call())?;
-        tracee.activity = Activity::Finishing(remainder);
-        attached(tracee.tid().run_to_system_call(0))
-    }
-
-    fn finish_call(&mut self, tracee: &mut Tracee, mut remainder: Box<Remainder>, r: user_regs_struct) -> Outcome {
-        let tid = tracee.tid();
-        if tid.is_entering_call()? {
-            tracee.activity = Activity::Finishing(remainder);
-            return attached(tid.run_to_system_call(0));
-        }
-        if remainder.advance(r.rax as i64) {
-            return self.continue_call(tracee, remainder);
-        }
-        tid.set_registers(&remainder.result())?;
-        self.proceed(tracee, remainder.result())
-    }
-
     /// Sends a thread that is about to return to user mode on to its goal.
-    fn proceed(&mut self, tracee: &mut Tracee, registers: user_regs_struct) -> Outcome {
+    pub(super) fn proceed(&mut self, tracee: &mut Tracee, registers: user_regs_struct) -> Outcome {
         let tid = tracee.tid();
+        (tracee.deadline, tracee.last_call) = (None, None);
+        if matches!(tracee.goal, Goal::Watch | Goal::Detach) && self.step_aside(tracee, &registers) {
+            return attached(tid.settle(0));
+        }
         match tracee.goal {
             Goal::Trace => self.enter_lane(tracee, registers),
             Goal::Watch => {
-                self.vacate(tracee);
                 tracee.vigil = tracee.vigil.saturating_sub(1);
                 if tracee.vigil > 0 { self.run_until_call(tracee) } else { attached(tid.resume(0)) }
             }
             Goal::Detach => self.detach(tracee),
             Goal::CleanUp => {
-                if let Some(space) = self.spaces.remove(&tracee.thread.pid)
-                    && Status::of(tid)?.check(tid).is_ok()
-                    && !rseq::is_imminent(tid, &registers)
-                {
-                    // Lanes that stay behind cost the process only memory.
-                    let _ = space.borrow_mut().unmap_lanes(tid, &mut self.stops);
-                }
+                self.clean_up(tracee.thread, &registers);
                 tracee.goal = Goal::Detach;
                 attached(tid.settle(0))
             }
         }
     }
 
-    fn detach(&mut self, tracee: &mut Tracee) -> Outcome {
+    /// Gives up the thread's lane. Returns whether it made system calls for that, and has to settle again.
+    pub(super) fn step_aside(&mut self, tracee: &mut Tracee, registers: &user_regs_struct) -> bool {
         self.vacate(tracee);
-        tracee.tid().detach().map(|()| After::Detached)
+        self.fold(tracee.thread, registers)
     }
 
-    /// Ends the thread's stream and frees its lane for the next thread.
-    fn vacate(&mut self, tracee: &mut Tracee) {
-        let Some(Berth { mut lane, space, stale }) = tracee.berth.take() else { return };
-        lane.drain_all(tracee.thread, self.sink);
-        self.sink.gap(tracee.thread, Gap::End);
-        if stale || self.scope != Scope::Everything && lane.cache.size() > MAX_KEPT_CODE {
-            lane.cache.flush();
-        }
-        self.list_mourners(None);
-        space.borrow_mut().idle.push(lane);
-    }
-
-    fn list_mourners(&self, also: Option<&Berth>) {
-        let berths = self.tracees.iter().filter_map(|tracee| tracee.berth.as_ref());
-        self.mourners.set(berths.chain(also).map(|berth| berth.lane.memory()));
-    }
-
-    fn enter_lane(&mut self, tracee: &mut Tracee, mut registers: user_regs_struct) -> Outcome {
-        let (tid, pid) = (tracee.tid(), tracee.thread.pid);
-        let restarting = interrupted::will_restart(&registers);
-        if restarting && !tid.follows_system_call(registers.rip) {
-            return self.run_errand(tracee, Errand::LegacyCall);
-        }
-        if restarting && syscalls::WATCHED.contains(&(registers.orig_rax as i64)) {
-            return self.run_errand(tracee, Errand::SystemCall);
-        }
-        let steps_itself = registers.eflags & TRAP_FLAG != 0;
-        if steps_itself || rseq::is_imminent(tid, &registers) {
-            self.warn(pid, if steps_itself { Obstacle::Opaque } else { Obstacle::RestartableSequences });
-            return self.run_errand(tracee, Errand::Stretch);
-        }
-        if tracee.berth.is_none() {
-            match self.find_berth(tracee.thread, &registers) {
-                Ok(berth) => tracee.berth = berth,
-                Err(obstacle) => {
-                    self.refuse(pid, obstacle);
-                    tracee.goal = Goal::Detach;
-                }
-            }
-            self.list_mourners(tracee.berth.as_ref());
-        }
-        // Without a berth, the thread has made system calls for us, and has to come back to this point.
-        let Some(berth) = &mut tracee.berth else { return attached(tid.settle(0)) };
-        if std::mem::take(&mut berth.stale) {
-            berth.lane.cache.flush();
-        }
-
-        // To restart a call the kernel steps back over the instruction, which will then be the lane's.
-        let (target, entry) =
-            if restarting { (registers.rip - 2, routines().after_call) } else { (registers.rip, routines().dispatch) };
-        let memory = berth.lane.memory();
-        memory.store(TARGET, target);
-        registers.rip = memory.remote(entry);
-        tid.set_registers(&registers)?;
-        tracee.activity = Activity::Translated;
-        attached(tid.resume(0))
-    }
-
-    /// Takes an idle lane, or else maps one for next time.
-    fn find_berth(&mut self, thread: Thread, registers: &user_regs_struct) -> Result<Option<Berth>, Obstacle> {
-        let tid = Tid(thread.tid);
-        if registers.cs != USER_CODE_SEGMENT_64 {
-            return Err(Obstacle::Not64Bit);
-        }
-        let status = Status::of(tid)?;
-        status.check(tid)?;
-
-        // After `vfork` a child runs in its parent's address space.
-        let known = [thread.pid, status.number("PPid")].into_iter().filter_map(|pid| self.spaces.get(&pid));
-        let space = known.into_iter().find(|space| space.borrow().is_seen_by(tid)).cloned();
-        let space = space.unwrap_or_else(|| Rc::new(RefCell::new(Space::new(self.scope == Scope::Everything))));
-        self.spaces.insert(thread.pid, Rc::clone(&space));
-
-        let mut shared = space.borrow_mut();
-        let Some(lane) = shared.idle.pop() else {
-            shared.map_lane(tid, &mut self.stops)?;
-            return Ok(None);
-        };
-        if self.scope != Scope::Everything {
-            // A lane that is lost to an error here belongs to a process that we then leave alone.
-            shared.code.refresh(tid)?;
-            lane.cache.bar_pages(0..u64::MAX, |page| shared.code.is_executable(page));
-        }
-        drop(shared);
-        Ok(Some(Berth { lane, space, stale: false }))
+    pub(super) fn detach(&mut self, tracee: &mut Tracee) -> Outcome {
+        self.vacate(tracee);
+        tracee.tid().detach(0).map(|()| After::Detached)
     }
 }

@@ -12,6 +12,7 @@ use procfs::process::{MMPermissions, MMapPath, MemoryMap, MemoryMaps};
 use rustc_hash::FxHashMap;
 
 use super::proc::read_text;
+use crate::Segment;
 use crate::ptrace::Tid;
 use crate::syscalls::Remap;
 use crate::translate::{Fetched, Untranslatable};
@@ -32,8 +33,6 @@ pub fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
 enum Kind {
     Fixed,
     Mutable,
-    /// Executable, but not readable.
-    Hidden,
 }
 
 /// What we know of one address space. It may lack executable memory, and is read again when it seems to.
@@ -46,11 +45,19 @@ pub struct CodeMap {
     relied_on: Vec<Range<u64>>,
     /// The latest changes. We hear of a call before it is made, so `/proc` may not show it yet.
     announced: VecDeque<Range<u64>>,
+    /// As they were when last read, in order of address.
+    pub segments: Vec<Segment>,
 }
 
 impl CodeMap {
     pub fn new(watched: bool) -> Self {
-        Self { watched, regions: BTreeMap::new(), relied_on: Vec::new(), announced: VecDeque::new() }
+        Self {
+            watched,
+            regions: BTreeMap::new(),
+            relied_on: Vec::new(),
+            announced: VecDeque::new(),
+            segments: Vec::new(),
+        }
     }
 
     pub fn refresh(&mut self, tid: Tid) -> io::Result<()> {
@@ -64,15 +71,20 @@ impl CodeMap {
         let kind = |map: &MemoryMap| {
             let loaded = map.pathname == MMapPath::Vdso || map.inode != 0 && matches!(files[&map.inode], (3.., false));
             let changing = self.announced.iter().any(|range| overlap(range, &(map.address.0..map.address.1)));
-            if !map.perms.contains(MMPermissions::READ) {
-                Kind::Hidden
-            } else if self.watched && loaded && !changing && !map.perms.contains(MMPermissions::WRITE) {
+            if self.watched && loaded && !changing && !map.perms.contains(MMPermissions::WRITE) {
                 Kind::Fixed
             } else {
                 Kind::Mutable
             }
         };
         let executable = maps.iter().filter(|map| map.perms.contains(MMPermissions::EXECUTE));
+        let from_files = executable.clone().filter(|map| map.inode != 0 || map.pathname == MMapPath::Vdso);
+        let segment = |map: &MemoryMap| Segment {
+            addresses: map.address.0..map.address.1,
+            file: (libc::makedev(map.dev.0 as u32, map.dev.1 as u32), map.inode),
+            offset: map.offset,
+        };
+        self.segments = from_files.map(segment).collect();
         self.regions = executable.map(|map| (map.address.0, (map.address.1, kind(map)))).collect();
         Ok(())
     }
@@ -105,6 +117,13 @@ impl CodeMap {
             0 => Err(Untranslatable::Unreadable),
             bytes => Ok(Fetched { bytes, mutable }),
         }
+    }
+
+    /// Checks all code from now on. Returns whether there are unchecked translations.
+    pub fn distrust(&mut self) -> bool {
+        self.watched = false;
+        self.regions.clear();
+        !std::mem::take(&mut self.relied_on).is_empty()
     }
 
     /// Notes a call that is about to be made. Returns whether it makes unchecked translations unsafe.

@@ -4,8 +4,10 @@ mod inject;
 pub mod interrupted;
 pub mod maps;
 pub mod proc;
+pub mod program;
 pub mod rseq;
 mod space;
+pub mod timeout;
 
 use std::io::IoSliceMut;
 

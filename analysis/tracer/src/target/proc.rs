@@ -1,10 +1,7 @@
 //! What `/proc` says about processes and threads (proc(5)). Any of them may vanish between two reads.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use procfs::FromRead;
@@ -35,11 +32,35 @@ impl Status {
         self.field(name).parse().unwrap_or(0)
     }
 
+    /// The id that the process knows itself by, which in a container is not the one that we know.
+    pub fn own_pid(&self) -> u32 {
+        self.field("NStgid").rsplit('\t').next().and_then(|id| id.parse().ok()).unwrap_or(self.number("Tgid"))
+    }
+
+    fn has_bit(&self, name: &str, bit: u32) -> bool {
+        u64::from_str_radix(self.field(name), 16).is_ok_and(|bits| bits >> bit & 1 != 0)
+    }
+
+    /// The kernel forces the trap that ends a step on the thread, by unblocking it and resetting its action if need be.
+    pub fn can_be_stepped(&self) -> bool {
+        !["SigBlk", "SigIgn"].iter().any(|name| self.has_bit(name, libc::SIGTRAP as u32 - 1))
+    }
+
+    pub fn has_locked_memory(&self) -> bool {
+        !self.field("VmLck").starts_with('0')
+    }
+
+    /// Whether the thread might be killed for a system call of ours.
+    pub fn is_sandboxed(&self) -> bool {
+        // A filter that we share, such as a container's, lets through the calls that we make ourselves.
+        let is_stricter =
+            |ours: Self| ["Seccomp", "Seccomp_filters"].iter().any(|&name| self.number(name) > ours.number(name));
+        self.number("Seccomp") != 0 && Self::of(Tid(std::process::id())).map_or(true, is_stricter)
+    }
+
     /// Whether the thread can safely be given a lane.
     pub fn check(&self, tid: Tid) -> Result<(), Obstacle> {
-        // A filter that we share, such as a container's, lets through the calls that we make ourselves.
-        let ours = Self::of(Tid(std::process::id()))?;
-        if ["Seccomp", "Seccomp_filters"].iter().any(|&name| self.number(name) > ours.number(name)) {
+        if self.is_sandboxed() {
             return Err(Obstacle::Sandboxed);
         }
         if self.field("x86_Thread_features").contains("shstk") {
@@ -65,7 +86,13 @@ pub fn explain_refusal(tid: Tid, error: io::Error) -> Obstacle {
 /// Whether Yama would keep us from attaching to the descendants of a process that gave us leave.
 pub fn only_ancestors_may_attach() -> bool {
     let restricted = read_text("/proc/sys/kernel/yama/ptrace_scope").is_ok_and(|scope| scope.trim() != "0");
-    restricted && !nix::unistd::geteuid().is_root()
+    restricted && !may_trace_anything()
+}
+
+/// Whether we have `CAP_SYS_PTRACE`. Root in a container often does not.
+pub fn may_trace_anything() -> bool {
+    const CAP_SYS_PTRACE: u32 = 19;
+    Status::of(Tid(std::process::id())).is_ok_and(|status| status.has_bit("CapEff", CAP_SYS_PTRACE))
 }
 
 fn numbered_entries(folder: String) -> impl Iterator<Item = u32> {
@@ -125,18 +152,4 @@ pub fn check_access(tid: Tid) -> Result<(), Obstacle> {
 
 pub fn exists(pid: u32) -> bool {
     Path::new(&format!("/proc/{pid}")).exists()
-}
-
-/// Whether the program whose path `tid` has at `address` would lose privileges by being traced.
-pub fn is_privileged_program(tid: Tid, address: u64) -> bool {
-    let mut bytes = [0; libc::PATH_MAX as usize];
-    let length = tid.read(address, &mut bytes);
-    let name = Path::new(OsStr::from_bytes(bytes[..length].split(|&byte| byte == 0).next().unwrap_or_default()));
-    let path = match name.strip_prefix("/") {
-        Ok(rest) => Path::new(&format!("/proc/{}/root", tid.0)).join(rest),
-        Err(_) => Path::new(&format!("/proc/{}/cwd", tid.0)).join(name),
-    };
-    let set_id =
-        fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & (libc::S_ISUID | libc::S_ISGID) != 0);
-    set_id && !nix::unistd::geteuid().is_root()
 }

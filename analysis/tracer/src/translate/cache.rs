@@ -125,6 +125,14 @@ impl Cache {
         self.bars.clear();
     }
 
+    /// After a flush, frees the memory that the translations took.
+    pub fn shrink(&mut self) {
+        self.memory.discard(STUBS + PAGE..ROUTINES);
+        self.memory.discard(FRAGMENTS..FRAGMENTS_END);
+        self.stubs.shrink_to_fit();
+        (self.marks, self.fragments, self.originals, self.homes) = Default::default();
+    }
+
     /// Bytes of translated code.
     pub fn size(&self) -> u32 {
         self.asm.origin - FRAGMENTS

@@ -97,7 +97,9 @@ fn obstacle(instruction: &Instruction, program: &mut impl Program) -> Option<Unt
         return Some(Untranslatable::LegacyCall);
     }
     let copyable = match instruction.flow_control() {
-        FlowControl::Next | FlowControl::Interrupt => true,
+        FlowControl::Next => true,
+        // It may be a uprobe, which the kernel knows by its address.
+        FlowControl::Interrupt => instruction.code() != Code::Int3,
         FlowControl::Exception => !instruction.is_invalid(),
         _ => instruction.code() == Code::Syscall || terminator(instruction) != Terminator::FallThrough,
     };

@@ -1,5 +1,6 @@
 //! Attaching to a running process, and every way of ceasing to trace it.
 
+use std::os::unix::fs::PermissionsExt;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use jitscope_tracer::{Guardian, Scope, Target};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::{Plan, Process, Program, report, trace};
+use crate::support::{Plan, Process, Program, break_ptrace, report, trace, trace_after};
 
 const PLANS: [Plan; 2] = [Plan::Everything, Plan::Storm(Scope::Bursts)];
 
@@ -61,10 +62,12 @@ fn the_target_survives_the_end_of_the_guardians_parent() {
 fn threads_find_their_own_way_out_if_the_guardian_is_killed() {
     let service = Program::named("service.c", &[]);
     let mut random = fastrand::Rng::with_seed(2);
-    for (plan, lanes) in [(Plan::Everything, 3), (Plan::Storm(Scope::Bursts), 1)].repeat(5) {
+    for (plan, lanes) in [(Plan::Everything, 3), (Plan::Storm(Scope::Bursts), 1)].repeat(15) {
         let process = start(&service);
-        let guardian = attach(&process, plan, lanes);
-        sleep(Duration::from_micros(random.u64(20_000..30_000)));
+        // Early on, a thread is often making system calls for the tracer.
+        let early = random.bool();
+        let guardian = attach(&process, plan, if early { 0 } else { lanes });
+        sleep(Duration::from_micros(random.u64(if early { ..1_000 } else { ..20_000 })));
         kill(Pid::from_raw(guardian.pid() as i32), Signal::SIGKILL).unwrap();
         sleep(Duration::from_millis(5));
         let outcome = process.finish();
@@ -86,4 +89,39 @@ fn another_tracer_or_a_missing_process_is_named_as_the_reason() {
     for plan in PLANS {
         assert_eq!(trace(Target::Running(pid), plan).err().unwrap(), "it has ended");
     }
+}
+
+#[test]
+fn threads_find_their_own_way_out_if_the_guardian_panics() {
+    let process = start(&Program::named("service.c", &[]));
+    let mut guardian = attach(&process, Plan::Panic, 3);
+    sleep(Duration::from_millis(20));
+    guardian.stop();
+    assert!(guardian.receive::<u8>().is_err());
+    assert!(process.finish().status.success());
+}
+
+#[test]
+fn a_failing_ptrace_is_reported_and_the_program_runs_on() {
+    let program = Program::named("small.c", &[]);
+    let mut process = program.hold();
+    let (target, forbid) = (Target::Held(process.pid()), || break_ptrace(libc::PTRACE_SEIZE as _, libc::EPERM));
+    assert!(trace_after(forbid, target, Plan::Everything).err().unwrap().contains("ptrace is not permitted"));
+
+    let break_later = || break_ptrace(libc::PTRACE_GET_SYSCALL_INFO as _, libc::EIO);
+    let guardian = trace_after(break_later, target, Plan::Everything).unwrap();
+    process.release();
+    assert_eq!(process.finish(), program.run_natively());
+    assert!(report(guardian).warnings.concat().contains("Input/output error"));
+}
+
+#[test]
+fn lanes_are_closed_to_other_users_and_the_guardian_has_a_command_line_of_its_own() {
+    let process = start(&Program::named("service.c", &[]));
+    let guardian = attach(&process, Plan::Everything, 1);
+    let files = std::fs::read_dir(format!("/proc/{}/fd", guardian.pid())).unwrap().map(|file| file.unwrap().path());
+    let lanes = files.filter(|file| file.read_link().is_ok_and(|name| name.to_string_lossy().contains("lanes")));
+    assert_eq!(Vec::from_iter(lanes.map(|file| file.metadata().unwrap().permissions().mode() & 0o777)), [0o600]);
+    let line = std::fs::read_to_string(format!("/proc/{}/cmdline", guardian.pid())).unwrap();
+    assert_eq!(line.trim_end_matches('\0'), "trace-guardian");
 }

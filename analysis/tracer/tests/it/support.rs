@@ -52,6 +52,7 @@ impl Program {
         command.args(["-c", "echo; read go; exec \"$0\""]).arg(&self.path).env_clear();
         let prepare = || {
             permit_tracing();
+            drop_privileges();
             // Some containers forbid this. Only programs with fixed addresses rely on it.
             // SAFETY: the call takes no pointer.
             unsafe { libc::personality(libc::ADDR_NO_RANDOMIZE as _) };
@@ -76,6 +77,39 @@ impl Program {
         process.release();
         (process.finish(), report(guardian))
     }
+}
+
+/// Takes from root the two capabilities that would hide what `ptrace` does to an ordinary user's programs.
+fn drop_privileges() {
+    const CAP_SETUID: u32 = 7;
+    const CAP_SYS_PTRACE: u32 = 19;
+    let (mut version_and_pid, mut sets) = ([0x2008_0522_u32, 0], [0_u32; 6]);
+    // SAFETY: the arrays have the layouts that capget(2) gives for this version.
+    unsafe {
+        libc::syscall(libc::SYS_capget, &mut version_and_pid, &mut sets);
+        for capability in [CAP_SETUID, CAP_SYS_PTRACE] {
+            libc::prctl(libc::PR_CAPBSET_DROP, libc::c_ulong::from(capability));
+            sets[..3].iter_mut().for_each(|set| *set &= !(1 << capability));
+        }
+        libc::syscall(libc::SYS_capset, &mut version_and_pid, &sets);
+    }
+}
+
+/// Makes one `ptrace` request of the calling process fail, as a container's filter or an old kernel would.
+pub fn break_ptrace(request: u32, error: i32) {
+    let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let load = |offset| step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset, 0);
+    let unless = |value, skip| step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, value, skip);
+    let [fail, allow] =
+        [libc::SECCOMP_RET_ERRNO | error as u32, libc::SECCOMP_RET_ALLOW].map(|k| step(libc::BPF_RET, k, 0));
+    let mut filter = [load(0), unless(libc::SYS_ptrace as u32, 3), load(16), unless(request, 1), fail, allow];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    nix::sys::prctl::set_no_new_privs().unwrap();
+    // SAFETY: the kernel only reads the filter.
+    assert_eq!(
+        unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::c_ulong::from(libc::SECCOMP_MODE_FILTER), &program) },
+        0
+    );
 }
 
 pub struct Process(Child);
@@ -115,6 +149,8 @@ pub enum Plan {
     /// Everything, keeping the address of each instruction.
     Addresses,
     Everything,
+    /// Everything, with a sink that panics when a thread's stream ends.
+    Panic,
     /// Brief bursts in quick succession, so that threads enter and leave their lanes at all sorts of points.
     Storm(Scope),
 }
@@ -132,6 +168,7 @@ pub struct Report {
 #[derive(Default)]
 struct Recorder {
     keep_addresses: bool,
+    panics: bool,
     /// The addresses of each path's instructions.
     paths: Vec<Vec<u64>>,
     report: Report,
@@ -160,6 +197,10 @@ impl Sink for Recorder {
     }
 
     fn gap(&mut self, _: Thread, gap: Gap) {
+        if self.panics && gap == Gap::End {
+            // Without the message, which needs a lock that another test might have held at the fork.
+            std::panic::resume_unwind(Box::new(()));
+        }
         self.report.native_instructions += u64::from(gap == Gap::Instruction);
     }
 
@@ -170,8 +211,16 @@ impl Sink for Recorder {
 
 /// Starts a guardian that follows `plan`, or says why it could not attach.
 pub fn trace(target: Target, plan: Plan) -> Result<Guardian, String> {
+    trace_after(|| {}, target, plan)
+}
+
+/// The same, with something for the guardian to do first.
+pub fn trace_after(prepare: impl FnOnce(), target: Target, plan: Plan) -> Result<Guardian, String> {
     let work = |post: &Post| {
-        let mut sink = Recorder { keep_addresses: plan == Plan::Addresses, ..Recorder::default() };
+        drop_privileges();
+        prepare();
+        let mut sink =
+            Recorder { keep_addresses: plan == Plan::Addresses, panics: plan == Plan::Panic, ..Recorder::default() };
         let scope = if let Plan::Storm(scope) = plan { scope } else { Scope::Everything };
         let tracer = Tracer::attach(post, target, scope, &mut sink);
         let _ = post.send(&tracer.as_ref().map(|_| ()).map_err(ToString::to_string));

@@ -2,6 +2,7 @@
 #include "common.h"
 #include <sys/epoll.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -53,6 +54,13 @@ int main(void) {
     TRANSFER(read_slowly, send(ends[1], sent, SIZE, 0));
     TRANSFER(read_slowly, sendmsg(ends[1], &(struct msghdr){.msg_iov = parts, .msg_iovlen = 3}, 0));
     TRANSFER(write_slowly, recv(ends[0], received, SIZE, MSG_WAITALL));
+    struct iovec halves[] = {{received, SIZE / 2}, {received + SIZE / 2, SIZE / 2}};
+    TRANSFER(write_slowly, recvmsg(ends[0], &(struct msghdr){.msg_iov = halves, .msg_iovlen = 2}, MSG_WAITALL));
+    int file = memfd_create("sent", 0), tube[2];
+    CHECK(write(file, sent, SIZE) == SIZE);
+    TRANSFER(read_slowly, sendfile(ends[1], file, &(off_t){0}, SIZE));
+    CHECK(pipe(tube) == 0 && fcntl(tube[1], F_SETPIPE_SZ, SIZE) == SIZE && write(tube[1], sent, SIZE) == SIZE);
+    TRANSFER(read_slowly, splice(tube[0], NULL, ends[1], NULL, 2 * SIZE, 0));
     for (int i = 0, noise = open("/dev/urandom", O_RDONLY); i < 5; i++) {
         CHECK(read(noise, received, SIZE) == SIZE && getrandom(received, SIZE, 0) == SIZE);
     }

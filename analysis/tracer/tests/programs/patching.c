@@ -14,9 +14,9 @@ static void expect(void *code, int value) {
 }
 
 // A page of the program's own text, and a loop that waits for a flag and then runs straight into patched code.
-__asm__(".text; .balign 4096; in_text: mov $1, %eax; ret; .balign 4096;"
+__asm__(".text; .balign 4096; in_text: mov $1, %eax; ret; .balign 4096; also_in_text: mov $1, %eax; ret;"
         "waiter: cmpb $0, (%rdi); je 1f; waited_value: mov $0, %eax; ret; 1: pause; jmp waiter; waiter_end:");
-extern char in_text[], waiter[], waited_value[], waiter_end[];
+extern char in_text[], also_in_text[], waiter[], waited_value[], waiter_end[];
 
 static char *shared_code;
 static volatile char patched;
@@ -72,6 +72,10 @@ int main(void) {
         CHECK(mprotect(in_text, 4096, RX) == 0);
         expect(in_text, value);
     }
+
+    // As a debugger would, with no change of protection. Some kernels forbid it.
+    expect(also_in_text, 1);
+    if (pwrite(open("/proc/self/mem", O_RDWR), "\2", 1, (off_t)also_in_text + 1) == 1) expect(also_in_text, 2);
 
     shared_code = memcpy(rwx, waiter, waiter_end - waiter);
     pthread_t patcher = start(patch_for_other, NULL);

@@ -1,4 +1,5 @@
 // Works, faults and takes signals in two threads until its input ends, checking every result. It prints its id first.
+// With an argument it does not fault.
 #include "common.h"
 
 static volatile int done;
@@ -12,20 +13,20 @@ static void on_fault(int number, siginfo_t *info, void *context) {
 
 static void on_tick(int number, siginfo_t *info, void *context) { work(1, 10); }
 
-static void *serve(void *unused) {
+static void *serve(void *calm) {
     for (uint64_t expected = work(1, 50000); !done; usleep(10)) {
         CHECK(work(1, 50000) == expected);
-        __asm__ volatile("faulting: movb $0, (%0); recovered:" : : "r"(guarded));
+        if (!calm) __asm__ volatile("faulting: movb $0, (%0); recovered:" : : "r"(guarded));
     }
-    return unused;
+    return NULL;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     guarded = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     handle(SIGSEGV, on_fault, 0);
     handle(SIGALRM, on_tick, SA_RESTART);
     tick_every(2000);
-    pthread_t threads[] = {start(serve, NULL), start(serve, NULL)};
+    pthread_t threads[] = {start(serve, argv[1]), start(serve, argv[1])};
     dprintf(1, "%d\n", getpid());
     while (getchar() != EOF) {}
     done = 1;
