@@ -52,9 +52,30 @@ SETS = {
         "generators": 16,
     },
     "large": {"armulator": 100, "py65": 100},
+    "kinds": {"strings": 60, "dicts": 100, "exceptions": 100, "sorting": 80, "recursion": 100},
 }
 LOOPS = {name: loops for members in SETS.values() for name, loops in members.items()}
-EXTRAS = ["fib", "startup", "compiler"]
+EXTRAS = ["fib", "startup", "long", "garbage", "compiler"]
+
+# Ten lines.
+FUNCTION = """
+def function_{n}(items, scale={n}):
+    result = {{"name": "function_{n}", "sum": 0}}
+    for item in items:
+        if item % 3 == {n} % 3:
+            result["sum"] += item * scale
+    return result
+
+for turn in range(3):
+    total += function_{n}(range(turn + 4))["sum"]
+"""
+
+# Each turn keeps, for a moment, a list with 800 bytes of items, a str of 200 and some small objects.
+GARBAGE = """
+recent = [None] * 64
+for turn in range(10_000_000):
+    recent[turn & 63] = ([turn] * 100, "ab" * (100 + (turn & 1)), {"turn": turn})
+"""
 
 
 class RunFailed(Exception):
@@ -93,9 +114,15 @@ def side_by_side(commands: dict[str, list[str]], runs: int) -> dict[str, Usage]:
     return {name: min((usages[name] for usages in rounds), key=lambda usage: usage.seconds) for name in commands}
 
 
+def loops_of(name: str, scale: float) -> int:
+    return max(1, round(LOOPS[name] * scale))
+
+
 def program(name: str, scale: float) -> list[str]:
     """A benchmark's file and arguments."""
-    loops = str(max(1, round(LOOPS[name] * scale)))
+    loops = str(loops_of(name, scale))
+    if name in SETS["kinds"]:
+        return [str(DRIVERS / "kinds.py"), name, loops]
     if name == "armulator":
         return [str(DRIVERS / "arm_replay.py"), loops, str(PROGRAMS / "arm-instructions.json")]
     if name == "py65":
@@ -130,7 +157,8 @@ class Bench:
         times: dict[str, dict[str, float]] = {}
         for name in names:
             arguments = program(name, self.scale)
-            peers = [peer for peer in PEERS if peer == "PyPy" or self.with_cpython or name == "armulator"]
+            needs_cpython = self.with_cpython or name == "armulator" or name in SETS["kinds"]
+            peers = [peer for peer in PEERS if peer == "PyPy" or needs_cpython]
             commands = {"jitscope": self.jit + arguments} | {peer: PEERS[peer] + arguments for peer in peers}
             try:
                 usages = side_by_side(commands, self.runs)
@@ -140,7 +168,7 @@ class Bench:
             seconds = times[name] = {runtime: usage.seconds for runtime, usage in usages.items()}
             columns = [f"{seconds[runtime]:.2f}" if runtime in seconds else "" for runtime in ["jitscope", *PEERS]]
             memory = [f"{usages[runtime].megabytes:.0f}" for runtime in ["jitscope", "PyPy"]]
-            row(name, arguments[1], *columns, *speedups([seconds]), *memory)
+            row(name, loops_of(name, self.scale), *columns, *speedups([seconds]), *memory)
         groups = {"set 1": [*SETS["set1"]], "set 2": [*SETS["set2"]], "sets 1 and 2": [*SETS["set1"], *SETS["set2"]]}
         for label, members in groups.items():
             if all(name in times for name in members):
@@ -162,10 +190,32 @@ class Bench:
         for name, command in ({"jitscope": self.jit} | PEERS).items():
             row(name, f"{min(measure([*command, str(empty)]).wall_seconds for _ in range(20)) * 1e3:.1f}")
 
+    def long(self, scratch: Path) -> None:
+        """Many functions that each run a few times, so that reading the source is most of the work."""
+        heading("Lines of source", "jitscope s", "PyPy s", "CPython s", "MB", "PyPy MB", "CPython MB")
+        for lines in (10_000, 100_000):
+            path = scratch / "long.py"
+            path.write_text(
+                "total = 0\n" + "".join(FUNCTION.format(n=n) for n in range(lines // 10)) + "print(total)\n"
+            )
+            runtimes = {"jitscope": self.jit} | PEERS
+            usages = side_by_side(
+                {name: [*command, str(path)] for name, command in runtimes.items()}, self.runs
+            ).values()
+            row(f"{lines:,}", *(f"{usage.seconds:.2f}" for usage in usages), *(f"{it.megabytes:.0f}" for it in usages))
+
+    def garbage(self, scratch: Path) -> None:
+        heading("Short-lived objects", "Seconds", "Peak MB")
+        path = scratch / "garbage.py"
+        path.write_text(GARBAGE)
+        usage = measure([*self.jit, str(path)])
+        row("Over 10 GB", f"{usage.seconds:.1f}", f"{usage.megabytes:.0f}")
+
     def compiler(self, names: list[str], scratch: Path) -> None:
-        """Counts, which need only a tenth of the loops."""
-        heading("Benchmark", "Type tests removed", "Code KB", "Metadata KB", "Metadata ÷ code")
-        removed, ratios = [], []
+        heading(
+            "Benchmark", "Million type tests", "Unversioned", "Removed", "Code KB", "Metadata KB", "Metadata ÷ code"
+        )
+        counts = []
         for name in names:
             try:
                 stats = self.stats(name, scratch)
@@ -180,16 +230,24 @@ class Bench:
             if not (unversioned and code):
                 self.fail(name, RunFailed("nothing was compiled"))
                 continue
-            removed.append(1 - tests / unversioned)
-            ratios.append(metadata / code)
-            row(name, f"{removed[-1]:.1%}", f"{code / 1024:.0f}", f"{metadata / 1024:.0f}", f"{ratios[-1]:.2f}")
-        if removed:
-            row("**Mean**", f"{statistics.mean(removed):.1%}", "", "", f"{statistics.mean(ratios):.2f}")
+            counts.append((tests, unversioned, code, metadata))
+            count_row(name, *counts[-1])
+        if counts:
+            count_row("**All**", *map(sum, zip(*counts)))
+            removed = statistics.mean(1 - tests / unversioned for tests, unversioned, _, _ in counts)
+            ratio = statistics.mean(metadata / code for _, _, code, metadata in counts)
+            row("**Mean of the rows**", "", "", f"{removed:.1%}", "", "", f"{ratio:.2f}")
 
     def stats(self, name: str, scratch: Path, *flags: str) -> Any:
         path = scratch / "stats.json"
-        measure([*self.jit, *flags, "--stats", str(path), *program(name, self.scale / 10)])
+        measure([*self.jit, *flags, "--stats", str(path), *program(name, self.scale)])
         return json.loads(path.read_text())
+
+
+def count_row(name: str, tests: int, unversioned: int, code: int, metadata: int) -> None:
+    millions = [f"{count / 1e6:.1f}" for count in (tests, unversioned)]
+    kilobytes = [f"{size / 1024:.0f}" for size in (code, metadata)]
+    row(name, *millions, f"{1 - tests / unversioned:.1%}", *kilobytes, f"{metadata / code:.2f}")
 
 
 def speedups(times: Iterable[dict[str, float]]) -> list[str]:
@@ -237,8 +295,12 @@ def main() -> int:
                 bench.fib(scratch)
             if "startup" in what:
                 bench.startup(scratch)
+            if "long" in what:
+                bench.long(scratch)
+            if "garbage" in what:
+                bench.garbage(scratch)
             if "compiler" in what:
-                bench.compiler(names or [*LOOPS], scratch)
+                bench.compiler([name for name in names or LOOPS if name not in SETS["kinds"]], scratch)
         except RunFailed as error:
             sys.exit(f"peers.py: {error}")
     return int(bench.failed)

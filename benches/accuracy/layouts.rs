@@ -20,10 +20,12 @@ const LAYOUTS: [Algorithm; 5] =
     [Algorithm::Paged, Algorithm::Compact, Algorithm::HotCold, Algorithm::Tuned, Algorithm::Random];
 /// Seconds of steady state in a timed run, and in the recorded one.
 const TIMED: f64 = 0.03;
-const RECORDED: f64 = 0.5;
+const RECORDED: f64 = 0.6;
 const BURSTS: usize = 16;
+/// The least share of a timed run that is steady. With much less, `compare` times whole runs.
+const STEADY_SHARE: f64 = 0.125;
 /// Rounds of timing; fewer for a program that takes longer than [`SLOW`] seconds with its warm-up.
-const ROUNDS: [usize; 2] = [6, 4];
+const ROUNDS: [usize; 2] = [11, 6];
 const SLOW: f64 = 0.3;
 /// Layouts closer than this to `lazy` are left out of the summary.
 const DIFFERENT: f64 = 1.03;
@@ -114,7 +116,7 @@ fn enough_work(subject: &Subject, scratch: &Path) -> Result<(u64, JitStats)> {
         ensure!(command.stdout(Stdio::null()).status()?.success(), "the program failed");
         let stats: JitStats = serde_json::from_slice(&fs::read(scratch)?)?;
         let steady = stats.steady_seconds.unwrap_or(0.0);
-        if steady >= TIMED {
+        if steady >= TIMED.max(STEADY_SHARE * stats.total_seconds) {
             return Ok((work, stats));
         }
         ensure!(stats.total_seconds < 8.0, "the code does not settle");

@@ -258,8 +258,8 @@ def _record(name: str, **fields: object) -> object:
     return type(name, (tuple,), {**fields, "__module__": "sys", "__repr__": lambda self: text})(fields.values())
 
 
-def system_detail(name: str) -> object:
-    """An attribute of `sys` that is made on first use, or `None`."""
+def define_system_details() -> None:
+    """Makes the attributes of `sys` that few programs use, but for any that the program has set."""
     import sys
 
     version = _record("version_info", major=3, minor=14, micro=0, releaselevel="final", serial=0)
@@ -287,6 +287,5 @@ def system_detail(name: str) -> object:
             rounds=1,
         ),
     }
-    if name in details:
-        setattr(sys, name, details[name])
-    return details.get(name)
+    for name, value in details.items():
+        vars(sys).setdefault(name, value)

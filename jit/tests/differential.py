@@ -85,7 +85,10 @@ def main() -> int:
             command = [options.jitscope, "run", *flags]
             status, printed = run(command, source)
             if (status, printed) != (0, expected):
-                agreed = next((i for i, pair in enumerate(zip(printed, expected)) if pair[0] != pair[1]), len(printed))
+                agreed = next(
+                    (i for i, pair in enumerate(zip(printed, expected, strict=False)) if pair[0] != pair[1]),
+                    len(printed),
+                )
                 print(
                     f"status {status} with {' '.join(flags)}: {investigate(command, source, first + agreed)}",
                     flush=True,

@@ -184,7 +184,8 @@ class Program:
         other = self.atom()
         if self.chance(0.2) and self.affords(10):
             consumer = self.pick(["sum", "sum", "min", "max", "any", "all"])
-            return f"{consumer}(e {self.pick('+-')} {self.variable()} for e in {self.iterable()}{self.pick(['', ' if e'])})"
+            element = f"e {self.pick('+-')} {self.variable()}"
+            return f"{consumer}({element} for e in {self.iterable()}{self.pick(['', ' if e'])})"
         if self.chance(0.4):
             return self.container_use(argument, other)
         return self.pick(

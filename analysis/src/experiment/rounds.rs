@@ -15,8 +15,9 @@ const MOST_ROUNDS: usize = 40;
 /// A variant this many times slower than the baseline needs no more than one run to be told from it.
 const FAR_SLOWER: f64 = 3.0;
 
-/// The code starts at a random cache line among this many, which covers every set of the L1i and the op cache.
-const OFFSET_LINES: u32 = 1024;
+/// The code starts at a random byte among this many, which covers every set of the L1i and the op cache, and every
+/// way in which blocks can straddle lines.
+const OFFSETS: u32 = 64 << 10;
 
 /// How long to time one program.
 pub(super) struct Schedule {
@@ -40,7 +41,7 @@ impl Schedule {
         let mut done = 0.0_f64;
         while round < rounds {
             rng.shuffle(&mut order);
-            let offset = rng.u32(..OFFSET_LINES) * 64;
+            let offset = rng.u32(..OFFSETS);
             for (position, &index) in order.iter().enumerate() {
                 let share = position as f64 / order.len() as f64;
                 done = done.max((round as f64 + share) / rounds as f64);

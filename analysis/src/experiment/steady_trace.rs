@@ -14,7 +14,7 @@ use crate::trace::{self, Trace};
 use crate::{Error, Recording, Result};
 
 /// The steady work that one measurement of the native speed uses up.
-const SPEED_SECONDS: f64 = 0.1;
+const SPEED_SECONDS: f64 = 0.16;
 /// A run may take longer to settle than the one before.
 const WARM_UP_MARGIN: f64 = 1.1;
 const ATTEMPTS: usize = 3;

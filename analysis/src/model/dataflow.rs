@@ -1,7 +1,7 @@
-//! The part of the backend's time that a trace does show: chains of instructions that wait on each other's registers.
+//! What a trace does show of the backend: chains of instructions that wait on each other's registers, and stores.
 //!
-//! Samples of a stretch run on an ideal core, with a perfect frontend, unlimited ports and every load a hit.
-//! Dependencies through memory are unknown and left out, so the result is a lower bound.
+//! Samples of a stretch run on a core with a perfect frontend, unlimited ports and every load a hit. Dependencies
+//! through memory are unknown and left out.
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register};
 use rustc_hash::FxHashMap;
@@ -10,9 +10,12 @@ use super::Step;
 use crate::calibration::Costs;
 use crate::trace::Block;
 
-/// Instructions that the core can have in flight, and cycles for a load: round figures for the cores of the table.
-const WINDOW: usize = 256;
+/// Instructions that the scheduler can choose among, and cycles for a load: round figures for the cores of the table.
+const WINDOW: usize = 88;
 const LOAD_CYCLES: f32 = 4.0;
+/// Most of a managed program's stores to the heap fill new objects, eight to a line. Its loads are taken to bring in as
+/// many lines again.
+const STORES_PER_LINE: f64 = 4.0;
 /// A stretch is sampled in this many slices of this many steps.
 const SLICES: usize = 12;
 const SLICE_STEPS: usize = 1000;
@@ -27,6 +30,16 @@ struct Op {
     reads: u64,
     writes: u64,
     cycles: f32,
+    stores_to_heap: bool,
+}
+
+/// A stretch's use of the backend, for each instruction.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    /// The nanoseconds that chains add to the peak rate.
+    pub chained: f64,
+    /// The lines of data that enter L2, and push code out.
+    pub data_lines: f64,
 }
 
 pub(super) struct Dataflow<'a> {
@@ -41,18 +54,23 @@ impl<'a> Dataflow<'a> {
         Self { blocks, costs, decoded: FxHashMap::default(), info: InstructionInfoFactory::new() }
     }
 
-    /// The nanoseconds for each instruction that chains add to the peak rate.
-    pub fn chained(&mut self, steps: &[Step]) -> f64 {
-        let (mut added, mut instructions) = (0.0, 0);
+    pub fn demand(&mut self, steps: &[Step]) -> Demand {
+        let (mut added, mut instructions, mut stores) = (0.0, 0, 0);
         for slice in steps.chunks(SLICE_STEPS).step_by(steps.len().div_ceil(SLICE_STEPS * SLICES).max(1)) {
             for step in slice {
                 let block = &self.blocks[step.block()];
-                instructions += self.decoded.entry(step.block()).or_insert_with(|| decode(block, &mut self.info)).len();
+                let ops = self.decoded.entry(step.block()).or_insert_with(|| decode(block, &mut self.info));
+                instructions += ops.len();
+                stores += ops.iter().filter(|op| op.stores_to_heap).count();
             }
             // A chain that a mispredicted branch does not wait for runs on while the pipeline refills.
             added += self.added_cycles(slice, false).min(self.added_cycles(slice, true));
         }
-        f64::from(added) * self.costs.cycle / instructions.max(1) as f64
+        let instructions = instructions.max(1) as f64;
+        Demand {
+            chained: f64::from(added) * self.costs.cycle / instructions,
+            data_lines: stores as f64 / STORES_PER_LINE / instructions,
+        }
     }
 
     fn added_cycles(&self, steps: &[Step], with_mispredicts: bool) -> f32 {
@@ -123,6 +141,8 @@ fn decode(block: &Block, info: &mut InstructionInfoFactory) -> Vec<Op> {
             reads: used(reads) | u64::from(instruction.rflags_read() != 0) << FLAGS,
             writes: used(writes) | u64::from(instruction.rflags_modified() != 0) << FLAGS,
             cycles: cycles(&instruction),
+            stores_to_heap: (info.used_memory().iter())
+                .any(|memory| writes(memory.access()) && !matches!(memory.base(), Register::RSP | Register::RBP)),
         }
     };
     Decoder::new(64, &block.code, DecoderOptions::NONE).into_iter().map(summarise).collect()

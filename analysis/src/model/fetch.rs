@@ -12,6 +12,8 @@ const OPS_PER_ENTRY: u32 = 6;
 const OP_CACHE_WAYS: u32 = 16;
 /// A frontend that has lost its way runs on in a straight line, so lines this far ahead are already on their way.
 const RUN_ON_LINES: u64 = 4;
+/// Where the keys of data in L2 start. Those of code are scattered over all numbers, so the two as good as never meet.
+const DATA_KEYS: u64 = 1 << 63;
 
 /// Where an event's operations come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +99,10 @@ pub(crate) struct Fetcher<'a> {
     l1i: Cache,
     l1i_sets: u64,
     l2: RandomCache,
+    /// The lines of data that enter L2 for each instruction, and the number that should have and that have so far.
+    data_rate: f64,
+    data_due: f64,
+    data_lines: u64,
     itlb: Cache,
     l2_itlb: Cache,
     l1_btb: Cache,
@@ -123,6 +129,9 @@ impl<'a> Fetcher<'a> {
             l1i: Cache::new(cpu.l1i),
             l1i_sets: cpu.l1i.shape().0 as u64,
             l2: RandomCache::new(cpu.l2),
+            data_rate: 0.0,
+            data_due: 0.0,
+            data_lines: 0,
             itlb: Cache::new(cpu.itlb),
             l2_itlb: Cache::new(cpu.l2_itlb),
             l1_btb: Cache::new(cpu.l1_btb),
@@ -135,6 +144,11 @@ impl<'a> Fetcher<'a> {
             entry: 0,
             room: 0,
         }
+    }
+
+    /// From now on, this many lines of data for each instruction take room in L2.
+    pub fn share_l2(&mut self, data_rate: f64) {
+        self.data_rate = data_rate;
     }
 
     /// Fetches `steps`, and only leaves its mark on the structures.
@@ -152,6 +166,7 @@ impl<'a> Fetcher<'a> {
     #[inline]
     pub fn fetch(&mut self, step: Step, mut emit: impl FnMut(Event)) {
         for span in self.image.spans(step) {
+            self.data_due += f64::from(span.instructions) * self.data_rate;
             let last = span.address + u64::from(span.bytes - 1);
             // A conditional branch fuses with the comparison before it, and takes no room of its own in the op cache.
             self.room += u32::from(matches!(span.exit, Exit::Taken | Exit::NotTaken));
@@ -205,6 +220,7 @@ impl<'a> Fetcher<'a> {
             (true, true) => Source::L1i,
             (false, true) => {
                 let same_set = (line ^ std::mem::replace(&mut self.last_fill, line)) & (self.l1i_sets - 1) == 0;
+                self.admit_data();
                 match (self.l2.access(l2_key(line)), ahead) {
                     (true, true) => Source::L2Ahead,
                     (true, false) if same_set => Source::L2SameSet,
@@ -213,6 +229,14 @@ impl<'a> Fetcher<'a> {
                     (false, false) => Source::L3,
                 }
             }
+        }
+    }
+
+    /// Brings in the data that is due. Each line is new, and is never used again.
+    fn admit_data(&mut self) {
+        while (self.data_lines as f64) < self.data_due {
+            self.data_lines += 1;
+            self.l2.access(DATA_KEYS + self.data_lines);
         }
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::dataflow::Dataflow;
+use super::dataflow::{Dataflow, Demand};
 use super::fetch::Steer;
 use super::weighted::Rounder;
 use super::{Backend, Counts, Elapsed, Event, Fetcher, Image, Predictor, Step, Timer};
@@ -97,7 +97,7 @@ pub(crate) struct Stretch {
     warm_up: usize,
     /// Counted instructions, as recorded.
     instructions: u64,
-    chained: f64,
+    demand: Demand,
 }
 
 impl Stretch {
@@ -113,14 +113,14 @@ impl Stretch {
         parts.iter().map(move |part| {
             let steps = predictor.run(&trace.bursts[part.burst].blocks.decode()[..part.counted.end]);
             let instructions = steps[part.counted.clone()].iter().map(|step| u64::from(sizes[step.block()])).sum();
-            let chained = dataflow.chained(&steps[part.counted.clone()]);
+            let demand = dataflow.demand(&steps[part.counted.clone()]);
             Self {
                 weight: part.weight,
                 tid: trace.bursts[part.burst].tid,
                 steps,
                 warm_up: part.counted.start,
                 instructions,
-                chained,
+                demand,
             }
         })
     }
@@ -130,6 +130,7 @@ impl Stretch {
     }
 
     pub fn fetch(&self, fetcher: &mut Fetcher) -> Fetched {
+        fetcher.share_l2(self.demand.data_lines);
         fetcher.warm(&self.steps[..self.warm_up]);
         let events = fetcher.events(self.counted());
         Fetched {
@@ -137,7 +138,7 @@ impl Stretch {
             tid: self.tid,
             instructions: self.instructions as f64,
             ops: ops(&events),
-            chained: self.chained,
+            chained: self.demand.chained,
             events,
         }
     }

@@ -5,7 +5,8 @@
 
 use crate::order::Order;
 use crate::{
-    BlockId, Branch, Edge, Encoding, Graph, Jump, Options, PlacedBlock, Placement, PlanError, Role, Terminator, Width,
+    BlockId, Branch, Edge, Encoding, Graph, Jump, LINE, Options, PlacedBlock, Placement, PlanError, Role, Terminator,
+    Width,
 };
 
 /// Rounds of exact relaxation. Later rounds widen nearer and nearer branches, which bounds the rounds on any graph.
@@ -41,6 +42,7 @@ pub(crate) fn place(graph: &Graph, order: &Order, options: &Options) -> Result<P
         size,
         hot: 0..hot_end,
         cold: cold_start..size,
+        alignment: alignments.iter().map(|&alignment| alignment.min(LINE)).max().unwrap_or(1),
         huge_pages: false,
     })
 }

@@ -17,6 +17,8 @@ pub struct Placement {
     pub hot: Range<u32>,
     /// Follows `hot`. Empty under a strategy that does not split.
     pub cold: Range<u32>,
+    /// The region's start must be a multiple of this for aligned blocks to stay so within their cache lines.
+    pub alignment: u32,
     /// Whether the region should be backed by 2 MiB pages.
     pub huge_pages: bool,
 }

@@ -246,7 +246,11 @@ def namedtuple(
         return f"{type(self).__name__}({', '.join([f'{name}={value!r}' for name, value in zip(fields, self)])})"
 
     def field(index: int) -> property:
-        return property(lambda self: self[index] if type(self) is made else tuple.__getitem__(self, index))
+        def read(self: Any) -> Any:
+            is_plain = type(self) is made
+            return self[index] if is_plain else tuple.__getitem__(self, index)
+
+        return property(read)
 
     attributes: dict[str, Any] = {name: field(index) for index, name in enumerate(fields)}
     attributes.update(__slots__=(), __module__=module or "__main__", __match_args__=fields, __new__=__new__)

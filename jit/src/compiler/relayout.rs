@@ -101,7 +101,7 @@ impl Compiler {
     /// The address for a placement: after the code in use, or back at the start when half the region is used up.
     fn make_room(&mut self, placement: &Placement) -> Address {
         let alignment = if placement.huge_pages { HUGE_PAGE } else { PAGE };
-        let shift = self.options.code_offset.next_multiple_of(self.options.align);
+        let shift = self.options.code_offset.next_multiple_of(self.options.align.max(placement.alignment));
         let size = placement
             .size
             .saturating_add(shift)

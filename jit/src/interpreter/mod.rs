@@ -66,9 +66,15 @@ impl Vm {
         loop {
             let instruction = &instructions[pc as usize];
             pc += 1;
-            let input = |index: usize| read(slots, instruction.inputs[index]);
+            let inputs = &instruction.inputs[..];
+            // A macro, because a closure with this many calls is not inlined.
+            macro_rules! input {
+                ($index:expr) => {
+                    read(slots, inputs[$index])
+                };
+            }
             let result = match instruction.op {
-                Op::Move => Ok(input(0)),
+                Op::Move => Ok(input!(0)),
                 Op::Jump(target) => {
                     if target < pc {
                         self.safepoint();
@@ -79,7 +85,7 @@ impl Vm {
                     pc = target;
                     continue;
                 }
-                Op::Branch { when, target } => match self.truth(input(0)) {
+                Op::Branch { when, target } => match self.truth(input!(0)) {
                     Ok(truth) => {
                         if truth == when {
                             // A conditional move here would make every later instruction wait for the test.
@@ -89,31 +95,32 @@ impl Vm {
                     }
                     Err(raised) => Err(raised),
                 },
-                Op::ForNext { exhausted } => match self.next(input(0)).transpose() {
+                Op::ForNext { exhausted } => match self.next(input!(0)).transpose() {
                     Some(result) => result,
                     None => {
                         pc = exhausted;
                         continue;
                     }
                 },
-                Op::Return => return Ok(input(0)),
+                Op::Return => return Ok(input!(0)),
                 Op::Yield | Op::YieldFrom => return Ok(self.suspend(instruction, slots, pc)),
 
                 // The commonest operations skip `execute`, and the commonest operands skip the dispatch on types.
                 Op::Binary(op) | Op::InPlace(op)
-                    if let Some(result) = ints(input(0), input(1))
+                    if let Some(result) = ints(input!(0), input!(1))
                         .and_then(|(left, right)| Value::small_int(builtins::small_binary(op, left, right)?)) =>
                 {
                     Ok(result)
                 }
-                Op::Compare(op) if let Some((left, right)) = ints(input(0), input(1)) => {
+                Op::Compare(op) if let Some((left, right)) = ints(input!(0), input!(1)) => {
                     Ok(op.accepts(Some(left.cmp(&right))).into())
                 }
-                Op::GetItem if let Some(item) = list_item(input(0), input(1)) => Ok(item),
+                Op::GetItem if let Some(item) = list_item(input!(0), input!(1)) => Ok(item),
                 Op::LoadGlobal { global, .. } if let Some(value) = global.load() => Ok(value),
-                Op::Item(index) if let Some(tuple) = input(0).cast::<Tuple>() => Ok(tuple.tail()[usize::from(index)]),
-                Op::GetAttribute(name) => self.get_attribute(input(0), name),
-                Op::SetAttribute(name) => self.set_attribute(input(0), name, input(1)).map(|()| Value::NONE),
+                Op::Item(index) if let Some(tuple) = input!(0).cast::<Tuple>() => Ok(tuple.tail()[usize::from(index)]),
+                Op::GetAttribute(name) if let Some(value) = self.cached_field(input!(0), name) => Ok(value),
+                Op::GetAttribute(name) => self.get_attribute(input!(0), name),
+                Op::SetAttribute(name) => self.set_attribute(input!(0), name, input!(1)).map(|()| Value::NONE),
                 _ => self.execute_instruction(instruction, slots),
             };
             match (result, instruction.output) {

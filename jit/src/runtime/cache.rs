@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use crate::compiler::Assumption;
 use crate::heap::Gc;
 use crate::name::Name;
-use crate::object::{Class, Field, ShapeId, Variable};
+use crate::object::{Class, Field, Instance, ShapeId, Variable};
 use crate::value::Value;
 use crate::vm::Vm;
 
@@ -81,6 +81,16 @@ impl Vm {
         let entry = &self.runtime.cache.entries[index];
         let index = if entry.shape == shape && entry.name == name { index } else { self.fill_cache(shape, name) };
         self.runtime.cache.entries[index]
+    }
+
+    /// An instance's attribute, if the cache knows it to be a field that nothing overrides.
+    #[inline(always)]
+    pub fn cached_field(&self, object: Value, name: Name) -> Option<Value> {
+        let (cache, instance) = (&self.runtime.cache, object.cast::<Instance>()?);
+        let entry = cache.entries.get(cache.index(instance.shape(), name))?;
+        let is_plain = entry.variable.is_none() && !entry.intercepts_get;
+        let field = entry.field.filter(|_| entry.shape == instance.shape() && entry.name == name && is_plain)?;
+        Some(instance.field(field.index))
     }
 
     #[cold]

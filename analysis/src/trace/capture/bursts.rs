@@ -21,7 +21,8 @@ use crate::trace::{NativeRate, Trace, Window};
 
 /// The longest that a burst may take. The first ones are slow, because all their code is new.
 const BURST_LIMIT: Duration = Duration::from_millis(500);
-const CENSUS_LIMIT: Duration = Duration::from_millis(100);
+/// A census counts this many instructions, so as to see a rare path recur, and the one that confirms it a third of that.
+const CENSUS: u64 = 450_000_000;
 /// The program runs natively for this many times as long as it is traced: at first the least, so that a short run
 /// gets enough bursts, then one more for each second of the run.
 const REST: RangeInclusive<f64> = 1.25..=12.0;
@@ -121,12 +122,16 @@ fn burst(tracer: &mut Tracer<Sampler>, take: Take) -> Take {
 
 fn measure_speed(tracer: &mut Tracer<Sampler>, thread: Thread, speedometer: &mut Speedometer) {
     let Some(hit_cost) = speedometer.hit_cost() else { return };
-    let Job::Census(census) = run(tracer, thread, Job::Census(Census::new(thread)), CENSUS_LIMIT) else { return };
+    let Job::Census(census) = run(tracer, thread, Job::Census(Census::new(thread, CENSUS)), BURST_LIMIT) else {
+        return;
+    };
     let Some(beat) = census.best_beat(&tracer.sink().paths, hit_cost) else { return };
     let rate = disturb(tracer, thread, |tracer| speedometer.measure(thread, &beat, |pause| tracer.run_for(pause)));
     let Some(rate) = rate else { return };
     // If the program has moved on to other work, the hits say nothing about its speed.
-    let Job::Census(after) = run(tracer, thread, Job::Census(Census::new(thread)), CENSUS_LIMIT / 2) else { return };
+    let Job::Census(after) = run(tracer, thread, Job::Census(Census::new(thread, CENSUS / 3)), BURST_LIMIT / 3) else {
+        return;
+    };
     if after.confirms(&beat, &tracer.sink().paths) {
         tracer.sink().rates.push(rate);
     }
@@ -185,7 +190,11 @@ impl Sink for Sampler {
     fn gap(&mut self, _: Thread, _: Gap) {}
 
     fn has_enough(&self) -> bool {
-        matches!(&self.job, Job::Burst(take) if take.is_full())
+        match &self.job {
+            Job::None => false,
+            Job::Burst(take) => take.is_full(),
+            Job::Census(census) => census.is_full(),
+        }
     }
 }
 

@@ -40,12 +40,17 @@ struct Runs {
 pub struct Census {
     pub thread: Thread,
     instructions: u64,
+    wanted: u64,
     runs: Vec<Runs>,
 }
 
 impl Census {
-    pub fn new(thread: Thread) -> Self {
-        Self { thread, instructions: 0, runs: Vec::new() }
+    pub fn new(thread: Thread, wanted: u64) -> Self {
+        Self { thread, instructions: 0, wanted, runs: Vec::new() }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.instructions >= self.wanted
     }
 
     pub fn count(&mut self, ran: &[PathId], paths: &Paths) {
@@ -123,7 +128,7 @@ mod tests {
             |address, bytes| paths.define(Path { pid: 1, address, code: &[0x90; 100][..bytes], instructions: 100 });
         let [hot, shared, regular, irregular] =
             [(0x1000, 100), (0x1010, 8), (0x2000, 8), (0x3000, 8)].map(|(at, bytes)| define(at, bytes));
-        let mut census = Census::new(Thread { pid: 1, tid: 1 });
+        let mut census = Census::new(Thread { pid: 1, tid: 1 }, u64::MAX);
         let mut random = fastrand::Rng::with_seed(1);
         for step in 0..400_000 {
             let path = match step {
@@ -148,7 +153,7 @@ mod tests {
         let mut paths = Paths::default();
         let mut define = |address| paths.define(Path { pid: 1, address, code: &[0x90], instructions: 500 });
         let ids: Vec<PathId> = (0..40_000).map(&mut define).collect();
-        let mut census = Census::new(Thread { pid: 1, tid: 1 });
+        let mut census = Census::new(Thread { pid: 1, tid: 1 }, u64::MAX);
         let mut random = fastrand::Rng::with_seed(2);
         census.count(&Vec::from_iter((0..400_000).map(|_| ids[random.usize(..ids.len())])), &paths);
         assert_eq!(census.best_beat(&paths, Duration::from_micros(50)), None);

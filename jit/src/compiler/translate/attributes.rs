@@ -217,6 +217,26 @@ impl Translator<'_> {
         }
     }
 
+    /// The name that constant text spells, and whether an instance has that attribute, if no code decides that.
+    pub(super) fn probe_attribute(&mut self, object: Id, text: Id) -> Step<(Name, bool)> {
+        // CPython has special attributes that we lack, and the runtime refuses those.
+        let text = self.text_constant(text).filter(|text| !text.starts_with("__")).ok_or(Stop::Generic)?;
+        if self.peek(object)?.shape().kind() != Some(Kind::Instance) {
+            return Err(Stop::Generic);
+        }
+        let (name, ty) = (self.vm.names.intern(text), self.classify(object)?);
+        let class = self.ordinary_class(ty, Name::GETATTRIBUTE)?;
+        let is_plain = class.mro.iter().all(|&base| !base.is_builtin || base == self.vm.classes.object);
+        match (self.descriptor(&class.mro, name)?, self.vm.shapes.find(ty.shape(), name)) {
+            (Descriptor::Property(_), _) | (Descriptor::Member, None) => Err(Stop::Generic),
+            (Descriptor::Absent, None) if !is_plain || self.class_attribute(class, Name::GETATTR)?.is_some() => {
+                Err(Stop::Generic)
+            }
+            (Descriptor::Absent, None) => Ok((name, false)),
+            _ => Ok((name, true)),
+        }
+    }
+
     /// The object and word that hold a field: the instance itself, or its overflow tuple.
     fn locate(&mut self, object: Id, field: Field) -> (Id, usize) {
         let capacity = usize::from(self.vm.shapes[field.owner].capacity);

@@ -69,7 +69,7 @@ impl Translator<'_> {
             }
             Some(Kind::Builtin) if keywords.is_empty() => {
                 let builtin = self.pin(callee)?.cast::<Builtin>().ok_or(Stop::Generic)?;
-                match self.intrinsic(builtin.qualified_name, arguments) {
+                match self.intrinsic(builtin, arguments) {
                     Err(Stop::Generic) => {
                         self.call_native(builtin.function, arguments, result_of(builtin.qualified_name))
                     }

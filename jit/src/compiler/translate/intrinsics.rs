@@ -11,7 +11,7 @@ use crate::compiler::lir::{Alu, Cond, FloatOp, Lir, Src};
 use crate::heap::Gc;
 use crate::lattice::Type;
 use crate::name::Name;
-use crate::object::{Class, Kind};
+use crate::object::{Args, Builtin, Class, Kind};
 use crate::value::Value;
 
 macro_rules! math {
@@ -36,7 +36,8 @@ fn math_function(name: &str) -> Option<MathFunction> {
 pub(super) fn result_of(name: &str) -> Type {
     match name {
         "ord" | "str.find" | "str.count" | "list.index" | "list.count" => Type::INT,
-        "isinstance" | "hasattr" | "str.startswith" | "str.endswith" | "str.isdigit" | "str.isalpha" => Type::BOOL,
+        "isinstance" | "hasattr" | "str.startswith" | "str.endswith" => Type::BOOL,
+        _ if name.starts_with("str.is") => Type::BOOL,
         "chr" | "str.join" | "str.lower" | "str.upper" => STR,
         "sorted" | "str.split" => of_kind(Kind::List),
         _ => Type::DEFINED,
@@ -56,7 +57,8 @@ pub(super) fn made_by(class: &str) -> Option<Type> {
 
 impl Translator<'_> {
     /// The result of a builtin, or `Stop::Generic` if it is to be called.
-    pub(super) fn intrinsic(&mut self, name: &str, arguments: &[Id]) -> Step<Id> {
+    pub(super) fn intrinsic(&mut self, builtin: Gc<Builtin>, arguments: &[Id]) -> Step<Id> {
+        let name = builtin.qualified_name;
         match (name, arguments) {
             ("len", &[object]) => {
                 self.classify(object)?;
@@ -83,6 +85,19 @@ impl Translator<'_> {
                 self.tuple(&pair)
             }
             ("ord", &[string]) if self.classify(string)? == STR => self.code_of(string),
+            (_, &[string]) if name.starts_with("str.is") && self.is_character(string)? => {
+                self.test_character(string, |vm, character| (builtin.function)(vm, Args::new(&[character])))
+            }
+            ("hasattr", &[object, attribute]) => {
+                let (_, found) = self.probe_attribute(object, attribute)?;
+                Ok(self.constant(found.into()))
+            }
+            ("getattr", &[object, attribute, ref default @ ..]) if default.len() < 2 => {
+                match self.probe_attribute(object, attribute)? {
+                    (name, true) => self.get_attribute(object, name),
+                    (_, false) => default.first().copied().ok_or(Stop::Generic),
+                }
+            }
             ("dict.get", &[dict, key, ref default @ ..])
                 if default.len() < 2 && self.cx[dict].ty == of_kind(Kind::Dict) =>
             {

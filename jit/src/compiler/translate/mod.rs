@@ -10,6 +10,7 @@ mod calls;
 mod containers;
 mod control;
 mod emit;
+mod exceptions;
 mod floats;
 mod guards;
 mod intrinsics;
@@ -300,6 +301,11 @@ impl<'vm> Translator<'vm> {
             }
             (&Op::Unpack(count), &[iterable]) => self.unpack(iterable, count.into()),
             (&Op::Item(index), &[tuple]) => Ok(self.tuple_item(tuple, index.into())),
+            (Op::Catch, _) => self.catch(),
+            (Op::EnterHandler, &[exception]) => self.enter_handler(exception),
+            (Op::LeaveHandler, &[previous]) => self.leave_handler(previous),
+            (Op::Matches, &[exception, classes]) => self.matches(exception, classes),
+            (&Op::ContextMethod(name), &[manager]) => self.context_method(manager, name),
             _ => Err(Stop::Generic),
         }
     }

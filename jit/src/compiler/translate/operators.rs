@@ -21,6 +21,13 @@ pub(super) fn is_number(ty: Type) -> bool {
     ty == Type::FLOAT || ty.is(Type::INT.join(Type::BOOL))
 }
 
+/// Whether it is a str, or a tuple of strs, that can be searched for every character in next to no time.
+fn is_short_text(container: Value) -> bool {
+    let are_strs = |items: &[Value]| items.len() <= 64 && items.iter().all(|item| item.kind() == Some(Kind::Str));
+    container.as_str().is_some_and(|text| text.len() <= 256)
+        || container.cast::<Tuple>().is_some_and(|tuple| are_strs(tuple.tail()))
+}
+
 fn is_set(ty: Type) -> bool {
     matches!(ty.shape().kind(), Some(Kind::Set | Kind::FrozenSet))
 }
@@ -95,6 +102,14 @@ impl Translator<'_> {
             self.identical(left, right)?.negated_if(operator == CompareOp::NotEqual)
         } else if self.kind(left) == Some(Kind::Instance) {
             return self.operator_method(op, left, right);
+        } else if let Some(bound) = self.cx[right].constant().filter(|_| right_type == STR)
+            && self.is_character(left)?
+        {
+            return self.test_character(left, |vm, character| vm.compare(operator, character, bound));
+        } else if let Some(bound) = self.cx[left].constant().filter(|_| left_type == STR)
+            && self.is_character(right)?
+        {
+            return self.test_character(right, |vm, character| vm.compare(operator, bound, character));
         } else if (left_type == STR && right_type == STR) || (is_set(left_type) && is_set(right_type)) {
             return self.call_operator(Helper::Compare, operator as u8, left, right, Type::BOOL);
         } else {
@@ -162,8 +177,14 @@ impl Translator<'_> {
         }
     }
 
-    /// An int among a few ints, or an object that equals only itself among a few such.
+    /// A character in constant text, an int among a few ints, or an object that equals only itself among a few such.
     pub(super) fn contains(&mut self, item: Id, container: Id, negated: bool) -> Step<Id> {
+        if let Some(text) = self.cx[container].constant().filter(|&container| is_short_text(container))
+            && self.classify(item)? == STR
+            && self.is_character(item)?
+        {
+            return self.test_character(item, |vm, character| Ok((vm.contains(text, character)? != negated).into()));
+        }
         let Some(items) = self.known_items(container) else { return self.contains_by_class(item, container, negated) };
         let ty = self.classify(item)?;
         for &other in &items {

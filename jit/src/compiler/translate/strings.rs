@@ -1,4 +1,4 @@
-//! Strings: equality, and the characters of ASCII text.
+//! Strings: equality, the characters of ASCII text, and tests on one such character.
 
 use std::mem::offset_of;
 
@@ -11,7 +11,7 @@ use crate::heap::Gc;
 use crate::lattice::Type;
 use crate::object::{AsciiIterator, Cursor, Kind, Str};
 use crate::value::Value;
-use crate::vm::Vm;
+use crate::vm::{PyResult, Vm};
 
 pub(super) const STR: Type = of_kind(Kind::Str);
 
@@ -20,7 +20,7 @@ extern "C" fn are_equal(left: Gc<Str>, right: Gc<Str>) -> u64 {
 }
 
 impl Translator<'_> {
-    fn text_constant(&self, id: Id) -> Option<&'static str> {
+    pub(super) fn text_constant(&self, id: Id) -> Option<&'static str> {
         self.cx[id].constant()?.as_str()
     }
 
@@ -99,6 +99,36 @@ impl Translator<'_> {
         self.emit(Lir::AddMem(cursor(offset_of!(Cursor, position)), 1));
         self.heap_changed = true;
         Ok(character)
+    }
+
+    /// Whether a classified datum varies, and is one ASCII character in the waiting run.
+    pub(super) fn is_character(&self, id: Id) -> Step<bool> {
+        if self.cx[id].ty != STR || self.cx[id].constant().is_some() {
+            return Ok(false);
+        }
+        Ok(self.sample(id)?.as_str().is_some_and(|text| text.len() == 1))
+    }
+
+    /// The result of a test that depends on nothing but a character. The runtime is asked about each of them now, and
+    /// the code looks up its answers.
+    pub(super) fn test_character(&mut self, string: Id, test: impl Fn(&mut Vm, Value) -> PyResult) -> Step<Id> {
+        let mut answers = [0_u64; 2];
+        for code in 0..128 {
+            let answer = test(self.vm, self.vm.builtins.ascii[code]).ok().and_then(Value::as_bool);
+            answers[code / 64] |= u64::from(answer.ok_or(Stop::Generic)?) << (code % 64);
+        }
+        let base = self.register(string);
+        self.emit(Lir::CompareMem(Width::Quad, field(base, offset_of!(Str, len)), Value::size(1).bits() as i32));
+        self.retry_if(Cond::NOT_EQUAL);
+        let first = self.constant(Value::int(0));
+        let (code, bits) = (self.code_at(string, first)?, self.temporary());
+        self.emit(Lir::Constant(bits, answers[0]));
+        self.emit(Lir::Constant(Reg::SCRATCH, answers[1]));
+        self.emit(Lir::TestLowByte(code, 64));
+        self.emit(Lir::MoveIf(Cond::NOT_EQUAL, bits, Reg::SCRATCH));
+        self.emit(Lir::ShiftRightBy(bits, bits, code));
+        self.emit(Lir::TestLowByte(bits, 1));
+        self.deliver(Test::flags(Cond::NOT_EQUAL))
     }
 
     /// `ord`

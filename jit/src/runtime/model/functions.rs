@@ -72,6 +72,9 @@ fn directory(vm: &mut Vm, object: Option<Value>) -> PyResult {
 
 /// `object.__dir__`
 pub(super) fn attribute_names(vm: &mut Vm, object: Value) -> PyResult<Gc<List>> {
+    if object == vm.runtime.sys.into() {
+        super::sys::completed(vm)?;
+    }
     let own: Vec<(Name, Value)> = match (object.cast::<Module>(), object.cast::<Instance>()) {
         (Some(module), _) => module.globals.bound().collect(),
         (_, Some(instance)) => vm.fields_of(instance),

@@ -36,11 +36,14 @@ pub(super) fn install(vm: &mut Vm) {
     crate::builtins::install_streams(vm, sys);
 }
 
+/// The module, with all its attributes.
+pub(super) fn completed(vm: &mut Vm) -> PyResult<Gc<Module>> {
+    vm.call_library("define_system_details", &[]).map(|_| vm.runtime.sys)
+}
+
 fn detail(vm: &mut Vm, name: Value) -> PyResult {
-    match vm.call_library("system_detail", &[name])? {
-        Value::NONE => vm.attribute_name(name).and_then(|name| Err(vm.missing_attribute(vm.runtime.sys.into(), name))),
-        detail => Ok(detail),
-    }
+    let (sys, name) = (completed(vm)?, vm.attribute_name(name)?);
+    sys.globals.find(name).and_then(|variable| variable.load()).ok_or_else(|| vm.missing_attribute(sys.into(), name))
 }
 
 fn exit(vm: &mut Vm, args: Args<'_>) -> PyResult {
