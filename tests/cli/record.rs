@@ -222,6 +222,20 @@ fn a_timer_samples_where_perf_events_are_forbidden() {
 }
 
 #[test]
+fn the_timer_and_the_tracer_take_turns() {
+    if fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").is_ok_and(|scope| scope.trim() != "0") {
+        return skip("Yama may keep the tracer attached");
+    }
+    let (folder, mut forbidden) = (Folder::new(), Command::new(&*TINY_JIT));
+    forbidden.envs(jitscope().get_envs().filter_map(|(name, value)| Some((name, value?))));
+    forbidden.current_dir(&folder.0).args(["forbid", JITSCOPE, "record", "--quiet", "sh", "-c"]);
+    stdout_of(forbidden.arg("i=0; while [ $i -lt 600000 ]; do i=$((i + 1)); done"));
+    let recording = folder.recording();
+    assert!(!recording.samples.is_empty() && recording.trace.unwrap().bursts.len() > 1);
+    assert!(!recording.doubts.iter().any(|doubt| doubt.to_string().contains("not traced")), "{:?}", recording.doubts);
+}
+
+#[test]
 fn side_files_are_found_in_another_pid_and_mount_namespace() {
     let Some(unshare) = program("unshare") else { return };
     let isolate = ["--user", "--map-root-user", "--pid", "--fork", "--mount", "sh", "-c"];

@@ -94,7 +94,7 @@ pub struct Options {
     pub frequency: u32,
     /// Whether to make a launched runtime name its code.
     pub runtime_flags: bool,
-    /// The shape of the bursts. Its `exact` and `paused_counters` are set by the recorder.
+    /// The shape of the bursts. Its `exact`, `paused_counters` and `turns` are set by the recorder.
     pub trace: trace::Options,
 }
 

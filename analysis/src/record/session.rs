@@ -15,13 +15,13 @@ use crate::import::perf::Decoder;
 use crate::model::{Cpu, Estimate, Grounding, NativeSpeed};
 use crate::recording::{Doubt, EventId, Machine, Source};
 use crate::symbols::{self, Capture, ChangeKind};
-use crate::trace::{self, Window};
+use crate::trace::{self, Turns, Window};
 use crate::{Error, Recording, Result};
 
 /// Where samples and mappings come from.
 enum Observer {
     Kernel(Sampler),
-    /// `perf_event_open` is forbidden. There is no timer while the tracer is attached, as both need `ptrace`.
+    /// `perf_event_open` is forbidden. There is no timer if the tracer stays attached, as both need `ptrace`.
     Proc(Option<Timer>),
 }
 
@@ -53,11 +53,13 @@ impl Session {
         }
         let counters = (!exact).then(|| Counters::open(&threads, start));
 
-        let mut tracer = None;
+        let (mut tracer, mut turns) = (None, None);
         if options.tracing != Tracing::Off {
             let target = if start == Start::Now { trace::Target::Running(pid) } else { trace::Target::Held(pid) };
             let paused_counters = counters.iter().flat_map(Counters::leaders).collect();
-            match trace::Capture::start(target, &trace::Options { exact, paused_counters, ..options.trace.clone() }) {
+            turns = (sampler.is_err() && !exact).then(|| Turns::for_bursts(target)).flatten();
+            let options = trace::Options { exact, paused_counters, turns: turns.clone(), ..options.trace.clone() };
+            match trace::Capture::start(target, &options) {
                 Ok(capture) => tracer = Some(capture),
                 // Without the tracer, an exact recording would hold nothing.
                 Err(error) if exact => {
@@ -71,7 +73,8 @@ impl Session {
             decoder.forget_events();
             let (capture, reason) = (&mut decoder.capture, Unavailable::from(error).to_string());
             let child = (start == Start::OnExec).then_some(pid);
-            let timer = tracer.is_none().then(|| Timer::new(child, options.frequency, capture));
+            let timer =
+                (tracer.is_none() || turns.is_some()).then(|| Timer::new(child, options.frequency, turns, capture));
             capture.recording.doubts.extend(match &timer {
                 Some(_) => Some(Doubt::TimerFallback { reason }),
                 None => (!exact)
@@ -110,6 +113,10 @@ impl Session {
         calibration: Option<Calibration>,
         notify: &mut dyn FnMut(&str),
     ) -> Result<Recording> {
+        // The tracer needs its turn to finish.
+        if let Observer::Proc(timer) = &mut self.observer {
+            timer.take().into_iter().for_each(|timer| timer.finish(&mut self.decoder.capture));
+        }
         let captured = self.tracer.take().map(trace::Capture::finish);
         self.tick();
         let Self { mut decoder, observer, counters, mut watch, started, last_tick, .. } = self;
@@ -120,10 +127,7 @@ impl Session {
                 }
                 sampler.frequency()
             }
-            Observer::Proc(timer) => {
-                timer.into_iter().for_each(|timer| timer.finish(&mut decoder.capture));
-                None
-            }
+            Observer::Proc(_) => None,
         };
         let mut capture = decoder.finish();
         capture.monotonic = true;

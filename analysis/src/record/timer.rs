@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use super::snapshot::Task;
 use crate::recording::{Event, EventId, Unit};
 use crate::symbols::{Capture, Site, Space};
+use crate::trace::Turns;
 
 /// How long one tick, and the last, wait for threads to stop.
 const PATIENCE: Duration = Duration::from_millis(2);
@@ -25,6 +26,8 @@ pub(super) struct Timer {
     event: EventId,
     /// Our own child, whose exit is not ours to collect.
     child: Option<u32>,
+    /// Shared with the tracer, if there is one. The turn is ours while any thread is stopping.
+    turns: Option<Turns>,
     /// The least CPU time that a sample stands for, in nanoseconds.
     period: u64,
     /// Each thread's CPU time as far as samples stand for it.
@@ -34,16 +37,26 @@ pub(super) struct Timer {
 }
 
 impl Timer {
-    pub fn new(child: Option<u32>, frequency: u32, capture: &mut Capture) -> Self {
+    pub fn new(child: Option<u32>, frequency: u32, turns: Option<Turns>, capture: &mut Capture) -> Self {
         let event = capture.recording.events.push(Event { name: "timer".into(), unit: Unit::Nanoseconds, lost: 0 });
         let period = 1_000_000_000 / u64::from(frequency.max(1));
-        Self { event, child, period, sampled: FxHashMap::default(), stopping: Vec::new() }
+        Self { event, child, turns, period, sampled: FxHashMap::default(), stopping: Vec::new() }
     }
 
     /// Samples the running threads. The last tick was `elapsed` nanoseconds ago.
     pub fn tick(&mut self, tasks: Vec<Task>, elapsed: u64, capture: &mut Capture) {
+        if self.turns.is_some() && !self.stopping.is_empty() {
+            // The tracer must get its turn, even on a machine so busy that some thread is always slow to stop.
+            return self.collect(PATIENCE, capture);
+        }
+        // A tick that falls in a burst stands for traced time, which is left out.
+        let is_traced = self.turns.as_ref().is_some_and(|turns| !turns.try_take());
         let earlier = std::mem::take(&mut self.sampled);
         for task in tasks {
+            if is_traced {
+                self.sampled.insert(task.tid, cpu_time(&task).unwrap_or(0));
+                continue;
+            }
             let Some(&sampled) = earlier.get(&task.tid) else {
                 let used = cpu_time(&task).unwrap_or(0);
                 self.sampled.insert(task.tid, used.saturating_sub(elapsed));
@@ -67,6 +80,7 @@ impl Timer {
 
     pub fn finish(mut self, capture: &mut Capture) {
         self.collect(FINAL_PATIENCE, capture);
+        self.turns.iter().for_each(Turns::give_back);
     }
 
     fn collect(&mut self, patience: Duration, capture: &mut Capture) {
@@ -83,6 +97,7 @@ impl Timer {
                 false
             });
         }
+        self.turns.iter().filter(|_| self.stopping.is_empty()).for_each(Turns::give_back);
     }
 }
 

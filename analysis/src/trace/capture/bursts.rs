@@ -16,7 +16,7 @@ use super::paths::{Blocks, Paths};
 use super::pause::set_counting;
 use super::reservoir::{Reservoir, Take};
 use super::speed::Speedometer;
-use super::{Options, attach, hand_over, now};
+use super::{Options, Turns, attach, hand_over, now};
 use crate::trace::{NativeRate, Trace, Window};
 
 /// The longest that a burst may take. The first ones are slow, because all their code is new.
@@ -36,6 +36,7 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
         disturbed: Vec::new(),
         rates: Vec::new(),
         counters: options.paused_counters.clone(),
+        turns: options.turns.clone(),
     };
     let Some(mut tracer) = attach(post, target, Scope::bursts(target), &mut sink) else { return };
 
@@ -139,7 +140,9 @@ fn measure_speed(tracer: &mut Tracer<Sampler>, thread: Thread, speedometer: &mut
 
 fn run(tracer: &mut Tracer<Sampler>, thread: Thread, job: Job, limit: Duration) -> Job {
     tracer.sink().job = job;
+    tracer.sink().turns.iter().for_each(Turns::wait);
     disturb(tracer, thread, |tracer| tracer.burst(thread, limit));
+    tracer.sink().turns.iter().for_each(Turns::give_back);
     std::mem::replace(&mut tracer.sink().job, Job::None)
 }
 
@@ -167,6 +170,7 @@ struct Sampler {
     disturbed: Vec<Window>,
     rates: Vec<NativeRate>,
     counters: Vec<RawFd>,
+    turns: Option<Turns>,
 }
 
 impl Sink for Sampler {

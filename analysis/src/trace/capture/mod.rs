@@ -11,6 +11,7 @@ mod paths;
 mod pause;
 mod reservoir;
 mod speed;
+mod turns;
 
 use std::os::fd::RawFd;
 use std::time::Duration;
@@ -19,6 +20,7 @@ use jitscope_tracer::{Guardian, Obstacle, Post, Scope, Sink, Tracer};
 pub use jitscope_tracer::{Target, permit_tracing};
 use nix::time::ClockId;
 use serde::{Deserialize, Serialize};
+pub use turns::Turns;
 
 use super::Trace;
 use crate::model::{Cpu, Geometry};
@@ -47,6 +49,8 @@ pub struct Options {
     pub frugal: bool,
     /// Perf events that are stopped during each burst, so that they count only native execution.
     pub paused_counters: Vec<RawFd>,
+    /// What to hold during each burst, if something else attaches to the target in between.
+    pub turns: Option<Turns>,
     /// The L1 instruction cache, in 64-byte lines, for exact counts.
     pub l1i: Geometry,
     /// The first-level instruction TLB, in 4 KiB pages, for exact counts.
@@ -67,6 +71,7 @@ impl Default for Options {
             first_measurement: Duration::from_millis(200),
             frugal: true,
             paused_counters: Vec::new(),
+            turns: None,
             l1i,
             itlb,
         }
@@ -93,8 +98,8 @@ impl Capture {
             true => exact::trace(post, target, options),
             false => bursts::trace(post, target, options),
         };
-        let mut guardian =
-            Guardian::spawn(&options.paused_counters, trace).map_err(Error::system("start the tracer"))?;
+        let kept: Vec<_> = options.turns.iter().map(Turns::descriptor).chain(options.paused_counters.clone()).collect();
+        let mut guardian = Guardian::spawn(&kept, trace).map_err(Error::system("start the tracer"))?;
         let attached: Result<(), String> = guardian.receive().map_err(Error::system("start the tracer"))?;
         attached.map_err(Error::Refused)?;
         Ok(Self { guardian })
