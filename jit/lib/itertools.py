@@ -131,10 +131,16 @@ def pairwise(iterable: Iterable[Any], /) -> Iterator[Any]:
 
 def batched(iterable: Iterable[Any], n: int, *, strict: bool = False) -> Iterator[Any]:
     def batches(iterator: Iterator[Any]) -> Iterator[Any]:
-        while batch := tuple(islice(iterator, n)):
-            if strict and len(batch) < n:
+        batch = []
+        for item in iterator:
+            batch.append(item)
+            if len(batch) == n:
+                yield tuple(batch)
+                batch = []
+        if batch:
+            if strict:
                 raise ValueError("batched(): incomplete batch")
-            yield batch
+            yield tuple(batch)
 
     if n < 1:
         raise ValueError("n must be at least one")

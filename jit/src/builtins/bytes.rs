@@ -1,7 +1,5 @@
 //! What bytes and byte arrays have beyond the methods that they share with strs.
 
-use std::fmt::Write;
-
 use super::collection::{items, list, sequence, slice::Span};
 use super::native::{OrNone, Table, buffer, natives};
 use super::text::{Flavor, codec};
@@ -180,7 +178,7 @@ fn hex(vm: &mut Vm, bytes: &[u8], separator: Option<Value>, group: Option<i64>) 
     for (index, byte) in bytes.iter().enumerate() {
         let counted = if group < 0 { index } else { bytes.len() - index };
         text.extend(separator.filter(|_| index > 0 && counted.is_multiple_of(group.unsigned_abs() as usize)));
-        let _ = write!(text, "{byte:02x}");
+        text.extend([byte >> 4, byte & 15].map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
     }
     Ok(text)
 }

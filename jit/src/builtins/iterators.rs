@@ -1,14 +1,15 @@
 //! Iterating over builtin containers, and `enumerate`, `zip`, `map`, `filter` and `reversed`.
 
 use super::collection::range::next_in_wide;
-use super::collection::{dict, items, range};
+use super::collection::{dict, range};
 use super::file::next_line;
+use super::modules::array;
 use super::modules::selections::next_selection;
 use super::native::{Signature, buffer};
 use super::number::Int;
 use super::operators::plain_length;
 use crate::bytecode::BinaryOp;
-use crate::heap::{Gc, Object};
+use crate::heap::{Gc, GcVec, Object};
 use crate::name::Name;
 use crate::object::{self as kinds};
 use crate::object::{
@@ -57,7 +58,7 @@ iterator_kinds! {
     StrIterator => walk_on(next_character),
     BytesIterator => walk_on(next_byte),
     ByteArrayIterator => walk_on(next_byte),
-    ArrayIterator => walk_on(next_by_index),
+    ArrayIterator => walk_on(next_in_array),
     SetIterator => walk_on(next_element),
     KeyIterator => walk_on(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| entry.key))),
     ValueIterator => walk_on(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| entry.value))),
@@ -66,7 +67,7 @@ iterator_kinds! {
     ReversedValues => walk_on(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| entry.value))),
     ReversedItems => walk_on(|vm, cursor| Ok(previous_entry(vm, cursor)?.map(|entry| pair(vm, entry)))),
     ReversedList => walk_on(previous_in_list),
-    Reversed => walk_on(previous_by_index),
+    Reversed => previous_by_index,
     File => next_line,
 }
 
@@ -103,6 +104,24 @@ pub fn iterate(vm: &mut Vm, iterable: Value) -> Next {
     })
 }
 
+/// What iterating would give, all at once, for the containers that have their items ready.
+pub fn stored_items(vm: &mut Vm, iterable: Value) -> Option<GcVec<Value>> {
+    fn gather(vm: &mut Vm, count: usize, mut items: impl Iterator<Item = Value>) -> Option<GcVec<Value>> {
+        Some(GcVec::from_fn(&mut vm.heap, count, |_| items.next().unwrap_or(Value::NONE)))
+    }
+    let (count, dict) = (plain_length(iterable)?, iterable.cast::<Dict>().or_else(|| dict::viewed(iterable)));
+    let entries = || dict.map_or(&[][..], |dict| dict.get().entries()).iter().filter(|entry| !entry.key.is_undefined());
+    match iterable.kind()? {
+        Kind::Dict | Kind::DictKeys => gather(vm, count, entries().map(|entry| entry.key)),
+        Kind::DictValues => gather(vm, count, entries().map(|entry| entry.value)),
+        Kind::Set | Kind::FrozenSet => Some(AnySet::of(iterable)?.elements(&mut vm.heap)),
+        Kind::Bytes | Kind::ByteArray if count < 1 << 28 => {
+            gather(vm, count, buffer(iterable)?.iter().map(|&byte| Value::int(byte.into())))
+        }
+        _ => None,
+    }
+}
+
 /// `__reversed__` of a list, a range, a dict or a view.
 pub fn reverse_builtin(vm: &mut Vm, container: Value) -> Option<Value> {
     let dict = container.cast::<Dict>().or_else(|| dict::viewed(container));
@@ -116,17 +135,16 @@ pub fn reverse_builtin(vm: &mut Vm, container: Value) -> Option<Value> {
     }
 }
 
-/// Takes a step that moves a cursor. The cursor lets go of its container at the end.
+/// Takes a step that moves a cursor, and runs no Python code. The cursor lets go of its container at the end.
 #[inline(always)]
 fn walk_on<const CLASS: u8>(vm: &mut Vm, walk: Gc<Walk<CLASS>>, step: impl Fn(&mut Vm, &mut Cursor) -> Next) -> Next
 where
     Walk<CLASS>: Object,
 {
-    let mut cursor = Cursor { ..walk.0 };
-    let item = if cursor.source.is_none() { None } else { step(vm, &mut cursor)? };
-    (walk.edit_plain().0.position, walk.edit_plain().0.remaining) = (cursor.position, cursor.remaining);
+    let cursor = &mut walk.edit_plain().0;
+    let item = if cursor.source.is_none() { None } else { step(vm, cursor)? };
     if item.is_none() {
-        walk.edit_plain().0.source = Value::NONE;
+        cursor.source = Value::NONE;
     }
     Ok(item)
 }
@@ -178,12 +196,10 @@ fn next_byte(_: &mut Vm, cursor: &mut Cursor) -> Next {
     Ok(buffer(cursor.source).and_then(|bytes| bytes.get(cursor.position - 1)).map(|&byte| Value::int(byte.into())))
 }
 
-fn next_by_index(vm: &mut Vm, cursor: &mut Cursor) -> Next {
+fn next_in_array(vm: &mut Vm, cursor: &mut Cursor) -> Next {
     cursor.position += 1;
-    if Some(cursor.position) > plain_length(cursor.source) {
-        return Ok(None);
-    }
-    items::get_item(vm, cursor.source, Value::size(cursor.position - 1))
+    let source = cursor.source.cast().filter(|&source| cursor.position <= array::length(source));
+    Ok(source.map(|source| array::item(vm, source, cursor.position - 1)))
 }
 
 #[inline]
@@ -227,11 +243,16 @@ fn previous_in_list(_: &mut Vm, cursor: &mut Cursor) -> Next {
     Ok(cursor.source.cast::<List>().and_then(|list| list.items().get(cursor.position).copied()))
 }
 
-fn previous_by_index(vm: &mut Vm, cursor: &mut Cursor) -> Next {
-    let Some(position) = cursor.position.checked_sub(1) else { return Ok(None) };
-    cursor.position = position;
+fn previous_by_index(vm: &mut Vm, walk: Gc<kinds::Reversed>) -> Next {
+    let Cursor { source, position, .. } = walk.0;
+    let Some(position) = position.checked_sub(1) else { return Ok(None) };
+    walk.edit_plain().0.position = position;
+    if let Some(text) = source.cast::<kinds::Str>().filter(|text| text.is_ascii) {
+        return Ok(Some(vm.character(text.text().as_bytes()[position].into())));
+    }
     let index = vm.int(position as i64);
-    vm.get_item(cursor.source, index).map(Some).or_else(|raised| {
+    vm.get_item(source, index).map(Some).or_else(|raised| {
+        walk.edit_plain().0.position = 0;
         vm.catch(Exception::IndexError).or_else(|| vm.catch(Exception::StopIteration)).map(|_| None).ok_or(raised)
     })
 }

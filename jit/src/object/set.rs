@@ -218,6 +218,13 @@ impl AnySet {
     /// The first element at or after a position, which moves past it. It is safe to change the set between calls.
     #[inline]
     pub fn next_entry(self, position: &mut usize) -> Option<SetEntry> {
+        // Consecutive ints fill runs of slots, and there a predicted branch beats waiting for the bits below.
+        if self.count() > MIN_SLOTS
+            && let Some(&entry) = self.table().slots.get(*position).filter(|entry| !entry.key.is_undefined())
+        {
+            *position += 1;
+            return Some(entry);
+        }
         loop {
             let (group, skipped) =
                 (self.table().slots.as_chunks().0.get(*position / MIN_SLOTS)?, *position % MIN_SLOTS);
@@ -227,6 +234,12 @@ impl AnySet {
                 return Some(entry);
             }
         }
+    }
+
+    pub fn elements(self, heap: &mut Heap) -> GcVec<Value> {
+        let mut elements = GcVec::with_capacity(heap, self.count());
+        for_each_element(&self.table().slots, |entry| elements.push(heap, entry.key));
+        elements
     }
 
     pub fn entries(self) -> impl Iterator<Item = SetEntry> {

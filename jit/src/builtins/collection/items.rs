@@ -122,10 +122,15 @@ fn str_item(vm: &mut Vm, text: Gc<Str>, key: Value) -> PyResult {
             Flavor::Str.make(vm, &bytes)
         }
         None => {
-            let letters =
-                span.positions().filter_map(|position| text.text()[vm.byte_offset(text, position)..].chars().next());
-            let selected: String = letters.collect();
-            vm.string(&selected)
+            let (first, step) = (vm.byte_offset(text, span.start), span.step.unsigned_abs());
+            let (forward, backward) =
+                (&text.text()[first..], &text.text()[..text.text().ceil_char_boundary(first + 1)]);
+            let letters: String = if span.step > 0 {
+                forward.chars().step_by(step).take(span.count).collect()
+            } else {
+                backward.chars().rev().step_by(step).take(span.count).collect()
+            };
+            vm.string(&letters)
         }
     })
 }

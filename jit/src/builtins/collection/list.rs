@@ -3,6 +3,7 @@
 use super::items::position;
 use super::sequence::{position_for, values};
 use super::{range, sort};
+use crate::builtins::iterators::stored_items;
 use crate::builtins::native::{Table, natives};
 use crate::builtins::operators::plain_length;
 use crate::heap::{Gc, GcVec};
@@ -32,7 +33,7 @@ impl Vm {
             let items = GcVec::from_slice(&mut self.heap, list.items());
             return Ok(list.derive(&mut self.heap, items));
         }
-        if let Some(items) = range::all_items(self, iterable)? {
+        if let Some(items) = range::all_items(self, iterable)?.or_else(|| stored_items(self, iterable)) {
             return Ok(List::from_vec(&mut self.heap, items));
         }
         let items = GcVec::with_capacity(&mut self.heap, plain_length(iterable).unwrap_or(0));

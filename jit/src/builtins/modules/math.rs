@@ -326,7 +326,17 @@ fn factorial(vm: &mut Vm, n: Int) -> PyResult<IBig> {
     choose(vm, n, n, true)
 }
 
+/// The same as [`choose`], while every step fits a machine word. Each quotient is a binomial, and so is exact.
+fn choose_small(n: Int, k: Int, ordered: bool) -> Option<u64> {
+    let (n, k) = (u64::try_from(n.to_i64()?).ok()?, u64::try_from(k.to_i64()?).ok()?);
+    let count = n.checked_sub(k).map(|rest| if ordered { k } else { k.min(rest) })?;
+    (0..count).try_fold(1, |ways: u64, taken| Some(ways.checked_mul(n - taken)? / if ordered { 1 } else { taken + 1 }))
+}
+
 fn choose(vm: &mut Vm, n: Int, k: Int, ordered: bool) -> PyResult<IBig> {
+    if let Some(ways) = choose_small(n, k, ordered) {
+        return Ok(ways.into());
+    }
     let (bits, n) = (bit_length(&n.big()), natural(vm, n, "n must be a non-negative integer")?);
     let k = natural(vm, k, "k must be a non-negative integer")?;
     if k > n {

@@ -1,6 +1,6 @@
 //! The digits of numbers, before any sign, padding or grouping is laid out.
 
-use std::fmt::Write;
+use std::fmt::{self, Binary, Display, LowerHex, Octal, UpperHex, Write};
 
 use dashu_int::ops::UnsignedAbs;
 
@@ -36,24 +36,37 @@ pub fn write_magnitude(vm: &mut Vm, out: &mut String, int: Int, code: char) -> P
         out.push_str(itoa::Buffer::new().format(int.unsigned_abs()));
         return Ok(());
     }
+    if let Int::Small(int) = int {
+        let _ = write_in_base(out, int.unsigned_abs(), code);
+        return Ok(());
+    }
     let (magnitude, start) = (int.big().as_ref().unsigned_abs(), out.len());
     // A decimal digit holds less than four bits, so this refuses the hopeless cases before the slow conversion.
     let (limit, bits) = (vm.builtins.max_str_digits, bit_length(&int.big()));
     vm.check_text_size(bits)?;
     let hopeless = limit != 0 && bits > limit * 4;
-    let _ = match code {
-        'b' => write!(out, "{magnitude:b}"),
-        'o' => write!(out, "{magnitude:o}"),
-        'x' => write!(out, "{magnitude:x}"),
-        'X' => write!(out, "{magnitude:X}"),
-        _ if hopeless => Ok(()),
-        _ => write!(out, "{magnitude}"),
-    };
+    if !(hopeless && code == 'd') {
+        let _ = write_in_base(out, magnitude, code);
+    }
     if code == 'd' && (hopeless || (limit != 0 && out.len() - start > limit)) {
         let advice = "use sys.set_int_max_str_digits() to increase the limit";
         return raise!(vm, ValueError, "Exceeds the limit ({limit} digits) for integer string conversion; {advice}");
     }
     Ok(())
+}
+
+fn write_in_base(
+    out: &mut String,
+    magnitude: impl Binary + Octal + LowerHex + UpperHex + Display,
+    code: char,
+) -> fmt::Result {
+    match code {
+        'b' => write!(out, "{magnitude:b}"),
+        'o' => write!(out, "{magnitude:o}"),
+        'x' => write!(out, "{magnitude:x}"),
+        'X' => write!(out, "{magnitude:X}"),
+        _ => write!(out, "{magnitude}"),
+    }
 }
 
 #[inline]

@@ -54,7 +54,10 @@ fn replace(vm: &mut Vm, text: Text, old: Value, new: Value, most: Option<i64>) -
 
 fn repeat_into(vm: &mut Vm, out: &mut Vec<u8>, fill: &[u8], count: usize) -> PyResult<()> {
     vm.check_text_size(count.saturating_mul(fill.len()).saturating_add(out.len()))?;
-    out.extend(fill.iter().cycle().take(count * fill.len()));
+    match *fill {
+        [byte] => out.resize(out.len() + count, byte),
+        _ => out.extend(fill.iter().cycle().take(count * fill.len())),
+    }
     Ok(())
 }
 

@@ -97,6 +97,11 @@ fn split(
         let taken = match separator {
             _ if parts.len() == most => None,
             Some(separator) => from.take_until(text, &mut rest, separator),
+            None if from == End::Left => {
+                let start = rest.start;
+                rest.start += plain_run(&text.bytes[rest.clone()], b'!');
+                Some(start..from.take(text, &mut rest, |letter, _| !text.is_space(letter)).end)
+            }
             None => Some(from.take(text, &mut rest, |letter, _| !text.is_space(letter))),
         };
         let part = text.part(vm, taken.clone().unwrap_or(rest.clone()));
@@ -111,6 +116,12 @@ fn split(
     Ok(List::from_vec(&mut vm.heap, parts))
 }
 
+/// How many bytes at the start are ASCII characters from `least` up, and so need no decoding or closer look.
+#[inline]
+fn plain_run(bytes: &[u8], least: u8) -> usize {
+    bytes.iter().position(|byte| !(least..0x80).contains(byte)).unwrap_or(bytes.len())
+}
+
 fn split_lines(vm: &mut Vm, text: Text, keep_ends: Option<bool>) -> PyResult<Gc<List>> {
     let is_break = |letter| match letter {
         '\x0b' | '\x0c' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}' => text.is_str(),
@@ -118,7 +129,9 @@ fn split_lines(vm: &mut Vm, text: Text, keep_ends: Option<bool>) -> PyResult<Gc<
     };
     let (mut lines, mut rest) = (GcVec::new(), 0..text.bytes.len());
     while !rest.is_empty() {
-        let line = End::Left.take(text, &mut rest, |letter, _| !is_break(letter));
+        let start = rest.start;
+        rest.start += plain_run(&text.bytes[start..], b' ');
+        let line = start..End::Left.take(text, &mut rest, |letter, _| !is_break(letter)).end;
         let after = text.letter_at(line.end).map_or(line.end, |(_, after)| after);
         rest.start = after + usize::from(text.bytes[line.end..].starts_with(b"\r\n"));
         let line = text.part(vm, if keep_ends == Some(true) { line.start..rest.start } else { line });
