@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use jitscope_analysis::Recording;
 use jitscope_analysis::recording::FORMAT;
+use jitscope_analysis::trace::{BlockCounts, Exact};
 use serde_json::json;
 
 use crate::record::{Folder, start};
@@ -42,6 +43,17 @@ fn a_newer_format_is_refused_by_name() {
     fs::write(folder.0.path().join("jitscope.data"), bytes).unwrap();
     let said = stderr_of_failure(jitscope().current_dir(&folder.0).arg("report"), 1);
     assert!(said.contains(&format!("in format {}", FORMAT + 1)) && said.contains("upgrade jitscope"), "{said}");
+}
+
+#[test]
+fn exact_counts_that_would_overflow_are_damage() {
+    let (folder, mut recording) =
+        (Folder::new(), Recording::load(&repository("tests/recordings/format-1.data")).unwrap());
+    let trace = recording.trace.as_mut().unwrap();
+    let blocks = trace.blocks.iter().map(|_| BlockCounts { l1i_misses: u64::MAX, ..BlockCounts::default() }).collect();
+    trace.exact = Some(Exact { blocks, ..Exact::default() });
+    recording.save(&folder.0.path().join("jitscope.data")).unwrap();
+    assert!(stderr_of_failure(jitscope().current_dir(&folder.0).arg("report"), 1).contains("larger than any run's"));
 }
 
 #[test]

@@ -130,6 +130,23 @@ pub struct NativeRate {
     pub relative_error: f64,
 }
 
+/// Years of any program's instructions and misses. Below this, no sum of a trace's counts overflows.
+const MOST_EVENTS: u128 = 1 << 60;
+
+impl Exact {
+    /// All its counts together.
+    fn sum(&self, blocks: &[Block]) -> u128 {
+        let of_block = |(counts, block): (&BlockCounts, &Block)| {
+            u128::from(counts.executions) * u128::from(block.instructions)
+                + u128::from(counts.l1i_misses)
+                + u128::from(counts.itlb_misses)
+        };
+        u128::from(self.instructions)
+            + u128::from(self.native_instructions)
+            + self.blocks.iter().zip(blocks).map(of_block).sum::<u128>()
+    }
+}
+
 impl Trace {
     /// Checks what readers rely on, for a trace that came from a file.
     pub fn validate(&self) -> Result<(), &'static str> {
@@ -143,6 +160,9 @@ impl Trace {
         }
         if self.exact.as_ref().is_some_and(|exact| exact.blocks.len() != self.blocks.len()) {
             return Err("the exact counts do not match the traced blocks");
+        }
+        if self.exact.as_ref().is_some_and(|exact| exact.sum(&self.blocks) > MOST_EVENTS) {
+            return Err("the exact counts are larger than any run's");
         }
         for burst in &self.bursts {
             let blocks = burst.blocks.try_decode().ok_or("a burst cannot be decompressed")?;
