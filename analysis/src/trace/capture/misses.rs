@@ -22,54 +22,32 @@ const TICK: u64 = 512;
 /// What a thread's cache holds while another thread runs: the item in each way, and when it was last used.
 type Contents = Vec<(u32, u64)>;
 
-/// A cache of densely numbered items, which can be switched from one thread's contents to another's.
-struct Lru {
+/// The sets of a cache, and the misses of each path in it. Only a miss needs these.
+struct Sets<const PARTS: usize> {
     sets: usize,
     ways: usize,
-    /// When each item was last used, or zero if it is not in the cache.
-    last_used: Vec<u64>,
     /// The item in each way of each set. Item 0 is never used, and stands for none.
     items: Vec<u32>,
+    /// The set of each item.
+    homes: Vec<u16>,
+    misses: Vec<[u64; PARTS]>,
 }
 
-/// An [`Lru`] whose parts the compiler can keep in registers.
-struct Borrowed<'a> {
-    sets: usize,
-    ways: usize,
-    last_used: &'a mut [u64],
-    items: &'a mut [u32],
-}
-
-impl Lru {
-    fn new(geometry: Geometry, reserved_items: usize) -> Self {
-        let (sets, ways) = geometry.shape();
-        assert!(ways as u64 <= TICK);
-        Self { sets, ways, last_used: vec![0; reserved_items], items: vec![0; sets * ways] }
-    }
-
-    fn borrow(&mut self) -> Borrowed<'_> {
-        Borrowed { sets: self.sets, ways: self.ways, last_used: &mut self.last_used, items: &mut self.items }
-    }
-
-    fn switch(&mut self, contents: &mut Contents) {
-        let outgoing = self.items.iter().map(|&item| (item, std::mem::take(&mut self.last_used[item as usize])));
-        let mut incoming = std::mem::replace(contents, outgoing.collect());
-        incoming.resize(self.items.len(), (0, 0));
-        for (way, (item, used)) in self.items.iter_mut().zip(incoming) {
-            (*way, self.last_used[item as usize]) = (item, used);
-        }
-    }
-}
-
-impl Borrowed<'_> {
-    /// Uses `item`, and says whether it missed. `number` gives its line or page number, which chooses its set.
+impl<const PARTS: usize> Sets<PARTS> {
     #[inline(always)]
-    fn misses(&mut self, item: usize, time: u64, number: impl FnOnce() -> u64) -> bool {
-        if std::mem::replace(&mut self.last_used[item], time) != 0 {
-            return false;
+    fn touch(&mut self, last_used: &mut [u64], item: usize, time: u64, path: usize, part: usize) {
+        if std::mem::replace(&mut last_used[item], time) == 0 {
+            self.miss(last_used, item, path, part);
         }
-        let set = &mut self.items[(number() as usize & (self.sets - 1)) * self.ways..][..self.ways];
-        let rank = |way: usize, item: u32| self.last_used[item as usize] + way as u64;
+    }
+
+    /// Brings in `item`, for a part of a path. Out of line, so that the loop over hits keeps its registers.
+    #[cold]
+    #[inline(never)]
+    fn miss(&mut self, last_used: &mut [u64], item: usize, path: usize, part: usize) {
+        self.misses[path][part] += 1;
+        let set = &mut self.items[usize::from(self.homes[item]) * self.ways..][..self.ways];
+        let rank = |way: usize, item: u32| last_used[item as usize] + way as u64;
         // A tree of conditional moves: branches here would be mispredicted, and a chain would be slow.
         let older = |a: u64, b: u64| select_unpredictable(a < b, a, b);
         let (groups, rest) = set.as_chunks::<8>();
@@ -79,9 +57,39 @@ impl Borrowed<'_> {
             oldest = older(oldest, older(older(pair(0), pair(2)), older(pair(4), pair(6))));
         }
         oldest = (groups.len() * 8..).zip(rest).map(|(way, &item)| rank(way, item)).fold(oldest, older);
-        let evicted = std::mem::replace(&mut set[(oldest % TICK) as usize], item as u32);
-        self.last_used[evicted as usize] = 0;
-        true
+        last_used[std::mem::replace(&mut set[(oldest % TICK) as usize], item as u32) as usize] = 0;
+    }
+}
+
+/// A cache of densely numbered items, which can be switched from one thread's contents to another's.
+struct Lru<const PARTS: usize> {
+    /// When each item was last used, or zero if it is not in the cache.
+    last_used: Vec<u64>,
+    sets: Sets<PARTS>,
+}
+
+impl<const PARTS: usize> Lru<PARTS> {
+    fn new(geometry: Geometry) -> Self {
+        let (sets, ways) = geometry.shape();
+        assert!(ways as u64 <= TICK && sets <= 1 << 16);
+        let sets = Sets { sets, ways, items: vec![0; sets * ways], homes: Vec::new(), misses: Vec::new() };
+        Self { last_used: Vec::new(), sets }
+    }
+
+    /// Adds an item for the line or page with this number.
+    fn add(&mut self, number: u64) {
+        self.last_used.push(0);
+        self.sets.homes.push((number as usize & (self.sets.sets - 1)) as u16);
+    }
+
+    fn switch(&mut self, contents: &mut Contents) {
+        let items = &mut self.sets.items;
+        let outgoing = items.iter().map(|&item| (item, std::mem::take(&mut self.last_used[item as usize])));
+        let mut incoming = std::mem::replace(contents, outgoing.collect());
+        incoming.resize(items.len(), (0, 0));
+        for (way, (item, used)) in items.iter_mut().zip(incoming) {
+            (*way, self.last_used[item as usize]) = (item, used);
+        }
     }
 }
 
@@ -106,14 +114,11 @@ pub struct PathMisses {
 
 pub struct Counter {
     hot: Vec<Hot>,
-    misses: Vec<PathMisses>,
     /// For each path, the dense number of the page that it reaches into, or zero.
     next_pages: Vec<u32>,
-    /// Page numbers, by their dense numbers, and the reverse.
-    pages: Vec<u64>,
     dense_pages: FxHashMap<u64, u32>,
-    l1i: Lru,
-    itlb: Lru,
+    l1i: Lru<MAX_LINES>,
+    itlb: Lru<2>,
     time: u64,
     /// The thread whose contents the caches have, and those of the others.
     current: u32,
@@ -122,18 +127,19 @@ pub struct Counter {
 
 impl Counter {
     pub fn new(l1i: Geometry, itlb: Geometry) -> Self {
-        Self {
+        let mut counter = Self {
             hot: Vec::new(),
-            misses: Vec::new(),
             next_pages: Vec::new(),
-            pages: vec![u64::MAX],
             dense_pages: FxHashMap::default(),
-            l1i: Lru::new(l1i, LINES_PER_PAGE),
-            itlb: Lru::new(itlb, 1),
+            l1i: Lru::new(l1i),
+            itlb: Lru::new(itlb),
             time: 0,
             current: 0,
             parked: FxHashMap::default(),
-        }
+        };
+        // No code is in this page, so its items can stand for none.
+        counter.dense_page(u64::MAX / LINE);
+        counter
     }
 
     /// Ids must be given in order. Those already known are ignored.
@@ -155,15 +161,15 @@ impl Counter {
             long: lines > 2 || overhangs,
         });
         self.next_pages.push(next_page.unwrap_or(0));
-        self.misses.push(PathMisses::default());
+        self.l1i.sets.misses.push([0; _]);
+        self.itlb.sets.misses.push([0; _]);
     }
 
     fn dense_page(&mut self, page: u64) -> u32 {
         *self.dense_pages.entry(page).or_insert_with(|| {
-            self.pages.push(page);
-            self.itlb.last_used.push(0);
-            self.l1i.last_used.extend([0; LINES_PER_PAGE]);
-            self.pages.len() as u32 - 1
+            self.itlb.add(page);
+            (0..PAGE / LINE).for_each(|line| self.l1i.add(page * (PAGE / LINE) + line));
+            self.itlb.last_used.len() as u32 - 1
         })
     }
 
@@ -175,45 +181,30 @@ impl Counter {
             self.itlb.switch(&mut contents[1]);
             self.parked.insert(std::mem::replace(&mut self.current, tid), contents);
         }
-        let (mut l1i, mut itlb, mut time, mut total) = (self.l1i.borrow(), self.itlb.borrow(), self.time, 0);
-        let (hot, misses, pages) = (self.hot.as_mut_slice(), self.misses.as_mut_slice(), self.pages.as_slice());
-        // Macros, because the compiler does not inline closures that are this large and called this often.
-        macro_rules! use_page {
-            ($path:expr, $index:expr, $page:expr) => {
-                time += TICK;
-                if itlb.misses($page, time, || pages[$page]) {
-                    misses[$path].itlb[$index] += 1;
-                }
-            };
-        }
-        macro_rules! use_line {
-            ($path:expr, $index:expr, $line:expr) => {
-                time += TICK;
-                if l1i.misses($line, time, || {
-                    pages[$line / LINES_PER_PAGE] * (PAGE / LINE) + ($line % LINES_PER_PAGE) as u64
-                }) {
-                    misses[$path].l1i[$index] += 1;
-                }
-            };
-        }
+        let (hot, mut time, mut total) = (self.hot.as_mut_slice(), self.time, 0);
+        let (lines, pages) = (self.l1i.last_used.as_mut_slice(), self.itlb.last_used.as_mut_slice());
         for path in paths.iter().map(|path| path.0 as usize) {
             let Some(hot) = hot.get_mut(path) else { continue };
             hot.runs += 1;
             total += u64::from(hot.instructions);
-            let (line, more) = (hot.line as usize, usize::from(hot.more));
-            use_page!(path, 0, line / LINES_PER_PAGE);
-            use_line!(path, 0, line);
-            if !hot.long {
+            let (line, more, long) = (hot.line as usize, usize::from(hot.more), hot.long);
+            time += TICK;
+            self.itlb.sets.touch(pages, line / LINES_PER_PAGE, time, path, 0);
+            self.l1i.sets.touch(lines, line, time, path, 0);
+            if !long {
                 // Using a path's only line twice is cheaper than a branch on its length.
-                use_line!(path, more, line + more);
+                time += TICK;
+                self.l1i.sets.touch(lines, line + more, time, path, more);
                 continue;
             }
-            for index in 1..more + 1 {
-                use_line!(path, index, line + index);
+            for part in 1..more + 1 {
+                time += TICK;
+                self.l1i.sets.touch(lines, line + part, time, path, part);
             }
             if let page @ 1.. = self.next_pages[path] as usize {
-                use_page!(path, 1, page);
-                use_line!(path, more + 1, page * LINES_PER_PAGE);
+                time += TICK;
+                self.itlb.sets.touch(pages, page, time, path, 1);
+                self.l1i.sets.touch(lines, page * LINES_PER_PAGE, time, path, more + 1);
             }
         }
         self.time = time;
@@ -227,8 +218,10 @@ impl Counter {
     }
 
     /// Each path that ran, with its runs and misses.
-    pub fn totals(&self) -> impl Iterator<Item = (PathId, u64, &PathMisses)> {
-        let all = (0..).map(PathId).zip(&self.hot).zip(&self.misses);
+    pub fn totals(&self) -> impl Iterator<Item = (PathId, u64, PathMisses)> {
+        let misses =
+            self.l1i.sets.misses.iter().zip(&self.itlb.sets.misses).map(|(&l1i, &itlb)| PathMisses { l1i, itlb });
+        let all = (0..).map(PathId).zip(&self.hot).zip(misses);
         all.filter(|((_, hot), _)| hot.runs > 0).map(|((id, hot), misses)| (id, hot.runs, misses))
     }
 }

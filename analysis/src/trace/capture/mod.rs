@@ -18,12 +18,12 @@ use std::time::Duration;
 
 use jitscope_tracer::{Guardian, Obstacle, Post, Scope, Sink, Tracer};
 pub use jitscope_tracer::{Target, permit_tracing};
-use nix::time::ClockId;
 use serde::{Deserialize, Serialize};
 pub use turns::Turns;
 
 use super::Trace;
 use crate::model::{Cpu, Geometry};
+use crate::record::now;
 use crate::{Error, Result};
 
 /// How to trace.
@@ -124,10 +124,6 @@ fn hand_over<S: Sink>(post: &Post, mut tracer: Tracer<S>, conclude: impl FnOnce(
     let warnings = tracer.release().iter().map(ToString::to_string).collect();
     // If the parent is gone, there is nobody to tell.
     let _ = post.send(&Captured { trace: conclude(tracer.sink()), warnings });
-}
-
-fn now() -> u64 {
-    Duration::from(ClockId::CLOCK_MONOTONIC.now().expect("the monotonic clock exists")).as_nanos() as u64
 }
 
 #[cfg(test)]

@@ -2,16 +2,17 @@
 //!
 //! Translation is lazy. A branch that has never been taken goes to a *stub*, which pauses the thread and asks for the
 //! rest. An indirect branch hashes its target to a chain of *landings*, each of which lets one address through; every
-//! chain ends at the miss stub.
+//! chain ends at the miss stub. A request can cost two context switches, so its answer also has the code that is
+//! likely to come next, which halves their number.
 //!
 //! Invariants: a stub's meaning never changes. All branches to a program address go to its *home*, the start of its
 //! first translation, so replacing a translation takes one patch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::asm::{Asm, Mem, RAX, RCX, crc};
 use super::decode::Source;
@@ -26,7 +27,10 @@ pub(super) const MISS_STUB: Offset = STUBS;
 pub(super) const WATCHED_CALL_STUB: Offset = STUBS + STUB_BYTES;
 
 /// More than one request can add, of code or of stubs.
-const HEADROOM: u32 = 1 << 16;
+const HEADROOM: u32 = 1 << 18;
+/// How many guesses an answer may follow, and how many conditional branches may stand in the way of one.
+const MAX_GUESSES: usize = 20;
+const MAX_DOUBT: usize = 6;
 
 /// Why a thread has paused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +58,19 @@ pub enum Edge {
 pub(super) struct Stub {
     pub request: Request,
     pub state: State,
+}
+
+/// Where a fragment leads if none of its conditional branches is taken.
+#[derive(Clone, Copy)]
+pub(super) enum Guess {
+    /// Its last jump, whose displacement ends at `site`.
+    Direct {
+        site: Offset,
+        target: u64,
+    },
+    Return {
+        address: u64,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -89,6 +106,10 @@ pub struct Cache {
     fragments: Vec<Fragment>,
     originals: Vec<u8>,
     homes: FxHashMap<u64, Home>,
+    landings: FxHashSet<u64>,
+    /// During an answer: each guess with its doubt, and the doubt of the code that is being emitted.
+    guesses: VecDeque<(Guess, usize)>,
+    pub(super) doubt: usize,
     /// The bar of each page of checked code, by the page's address.
     bars: BTreeMap<u64, Offset>,
 }
@@ -106,6 +127,9 @@ impl Cache {
             fragments: Vec::new(),
             originals: Vec::new(),
             homes: FxHashMap::default(),
+            landings: FxHashSet::default(),
+            guesses: VecDeque::new(),
+            doubt: 0,
             bars: BTreeMap::new(),
         };
         cache.add_stub(Request::Code(Edge::Indirect), State::in_transit(Spilled::RAX_RCX), None, None);
@@ -122,6 +146,7 @@ impl Cache {
         self.fragments.clear();
         self.originals.clear();
         self.homes.clear();
+        self.landings.clear();
         self.bars.clear();
     }
 
@@ -130,7 +155,7 @@ impl Cache {
         self.memory.discard(STUBS + PAGE..ROUTINES);
         self.memory.discard(FRAGMENTS..FRAGMENTS_END);
         self.stubs.shrink_to_fit();
-        (self.marks, self.fragments, self.originals, self.homes) = Default::default();
+        (self.marks, self.fragments, self.originals, self.homes, self.landings) = Default::default();
     }
 
     /// Bytes of translated code.
@@ -159,13 +184,10 @@ impl Cache {
         {
             return Err(Untranslatable::Full);
         }
+        self.guesses.clear();
+        self.doubt = 0;
         let resume = match edge {
-            Edge::Indirect => {
-                let target = self.memory.load(TARGET);
-                let destination = self.destination(target, program)?;
-                self.emit_landing(target);
-                self.go_to(destination, program)
-            }
+            Edge::Indirect => self.land(self.memory.load(TARGET), program)?,
             Edge::Direct { site, target } => {
                 let resume = self.leave_fragment(stub.state, target, program)?;
                 self.memory.write(site - 4, &resume.wrapping_sub(site).to_le_bytes());
@@ -178,9 +200,41 @@ impl Cache {
                 self.leave_fragment(state, address + u64::from(state.done), program)?
             }
         };
+        for _ in 0..MAX_GUESSES {
+            let Some((guess, doubt)) = self.guesses.pop_front() else { break };
+            self.doubt = doubt;
+            // If it cannot be translated, the thread will ask when it gets there.
+            let _ = self.follow(guess, program);
+        }
         self.memory.write(self.asm.origin, &self.asm.bytes);
         self.asm.restart(self.asm.here());
         Ok(resume)
+    }
+
+    pub(super) fn guess(&mut self, guess: Guess) {
+        if self.doubt <= MAX_DOUBT {
+            self.guesses.push_back((guess, self.doubt));
+        }
+    }
+
+    fn follow(&mut self, guess: Guess, program: &mut impl Program) -> Result<(), Untranslatable> {
+        match guess {
+            Guess::Direct { site, target } => {
+                let home = self.leave_fragment(State::in_transit(Spilled::NONE), target, program)?;
+                self.asm.aim(site, home);
+            }
+            Guess::Return { address } if !self.landings.contains(&address) => drop(self.land(address, program)?),
+            Guess::Return { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// Lets indirect branches reach `target`, and returns its home.
+    fn land(&mut self, target: u64, program: &mut impl Program) -> Result<Offset, Untranslatable> {
+        let destination = self.destination(target, program)?;
+        self.landings.insert(target);
+        self.emit_landing(target);
+        Ok(self.go_to(destination, program))
     }
 
     /// Returns code that gets from `state` to `target`, logging on the way if that is still to do.

@@ -6,7 +6,7 @@ use iced_x86::{Code, Instruction};
 
 use super::Program;
 use super::asm::{Asm, Mem, RAX, RCX, crc};
-use super::cache::{Cache, Edge, Request};
+use super::cache::{Cache, Edge, Guess, Request};
 use super::decode::{Source, terminator};
 use super::recover::{Pc, Spilled, State};
 use super::routines::routines;
@@ -108,6 +108,7 @@ impl Cache {
     }
 
     fn emit_branch(&mut self, instruction: &Instruction, code: &[u8], target: u64, before: State, after: State) {
+        self.doubt += 1;
         let taken = State { pc: Pc::BranchTarget, ..after };
         self.mark(before);
         if instruction.is_jcc_short_or_near() {
@@ -152,7 +153,9 @@ impl Cache {
         let test = self.emit_log(state, Some(target), program);
         self.asm.restore(RCX);
         let next = self.home(target).unwrap_or_else(|| {
-            self.add_edge(self.asm.here() + Asm::JUMP_BYTES, State { logged: true, ..state }, target)
+            let site = self.asm.here() + Asm::JUMP_BYTES;
+            self.guess(Guess::Direct { site, target });
+            self.add_edge(site, State { logged: true, ..state }, target)
         });
         self.asm.jump(next);
         self.emit_tail(&test, literal);
@@ -196,6 +199,7 @@ impl Cache {
     }
 
     fn emit_push(&mut self, address: u64) -> Literal {
+        self.guess(Guess::Return { address });
         match i32::try_from(address) {
             Ok(address) => {
                 self.asm.push_value(address);
