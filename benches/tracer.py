@@ -244,7 +244,8 @@ def bench_long(_: list[str]) -> bool:
         try:
             children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
             for status in (Path(f"/proc/{pid}/status").read_text() for pid in (recorder.pid, *children)):
-                peaks.update((name, int(peak)) for name, peak in re.findall(r"(?s)Name:\t(\S+).*VmHWM:\s+(\d+)", status))
+                for name, peak in re.findall(r"(?s)Name:\t(\S+).*VmHWM:\s+(\d+)", status):
+                    peaks[name] = int(peak)
         except OSError:
             pass  # One of them has just ended.
         time.sleep(0.02)

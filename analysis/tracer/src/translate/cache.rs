@@ -89,6 +89,7 @@ struct Fragment {
 }
 
 /// Where control is about to go.
+#[expect(clippy::large_enum_variant, reason = "it lives briefly on the stack, while a thread waits")]
 enum Destination {
     Translated(Offset),
     New(Source),
