@@ -21,10 +21,10 @@ error = Error
 
 def copy(x: Any) -> Any:
     cls = type(x)
-    if cls in _ATOMIC or cls in (tuple, frozenset, slice, property) or isinstance(x, type):
-        return x
     if cls in (list, dict, set, bytearray):
         return x.copy()
+    if cls in _ATOMIC or cls in (tuple, frozenset, slice, property) or isinstance(x, type):
+        return x
     if hasattr(cls, "__copy__"):
         return x.__copy__()
     return _rebuild(x, lambda part: part, {})

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jitscope_analysis::Recording;
+use jitscope_analysis::{Recording, model};
 use jitscope_analysis::findings::{CallTree, Findings, Metric, Structure};
 use jitscope_analysis::recording::{FunctionId, Id};
 use jitscope_analysis::trace::{BlockCounts, Exact};
@@ -61,11 +61,12 @@ fn the_footprint_matches_a_set_of_every_byte_that_ran() {
     for recording in recordings() {
         let trace = recording.trace.as_ref().unwrap();
         let mut bytes: BTreeMap<u64, f64> = BTreeMap::new();
-        for burst in &trace.bursts {
+        for (burst, stands_for) in trace.bursts.iter().zip(model::simulate(&recording).unwrap().bursts) {
+            let weight = stands_for.instructions as f64 / burst.instructions as f64;
             for &id in &burst.blocks.decode()[burst.warm_up as usize..] {
                 let block = &trace.blocks[id];
                 for byte in block.address..block.end() {
-                    *bytes.entry(byte).or_default() += f64::from(block.instructions) / block.code.len() as f64;
+                    *bytes.entry(byte).or_default() += weight * f64::from(block.instructions) / block.code.len() as f64;
                 }
             }
         }

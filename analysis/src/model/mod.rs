@@ -15,6 +15,7 @@ mod image;
 mod predictor;
 mod replay;
 mod results;
+mod standing;
 mod timing;
 mod weighted;
 

@@ -5,14 +5,12 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use super::dataflow::{Dataflow, Demand};
 use super::fetch::Steer;
+use super::standing::burst_weights;
 use super::weighted::Rounder;
 use super::{Backend, Counts, Elapsed, Event, Fetcher, Image, Predictor, Step, Timer};
 use crate::calibration::{Calibration, Costs};
-use crate::recording::{EventId, Kind};
 use crate::trace::{Burst, Trace};
 use crate::{Error, Recording, Result};
 
@@ -28,20 +26,6 @@ pub(super) fn bursts_of(recording: &Recording) -> Result<&Trace> {
     recording.trace.as_ref().filter(|trace| !trace.bursts.is_empty()).ok_or_else(|| Error::Refused(advice.into()))
 }
 
-/// With fewer samples, the bursts' own weights are the better guide to each thread's time.
-const FEWEST_SAMPLES: u64 = 100;
-
-/// The samples of user time that each thread has.
-fn user_samples(recording: &Recording) -> FxHashMap<u32, u64> {
-    let mut counts = FxHashMap::default();
-    for sample in recording.samples.iter().filter(|sample| sample.event == EventId(0)) {
-        if recording.functions[recording.leaf(sample).function].kind != Kind::Kernel {
-            *counts.entry(recording.threads[sample.thread].tid).or_default() += 1;
-        }
-    }
-    counts
-}
-
 /// A burst, or its first or second half.
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
@@ -55,22 +39,12 @@ pub(crate) struct Part {
 impl Part {
     /// Every burst of the trace, in the order of replay.
     pub fn all(recording: &Recording, trace: &Trace) -> Vec<Self> {
-        let whole = |(burst, stored): (usize, &Burst)| Self {
-            burst,
-            counted: stored.warm_up as usize..stored.blocks.len(),
-            weight: stored.weight.clamp(1e-9, 1e30),
+        let whole = |(burst, weight): (usize, f64)| {
+            let Burst { warm_up, blocks, .. } = &trace.bursts[burst];
+            Self { burst, counted: *warm_up as usize..blocks.len(), weight }
         };
-        let mut parts: Vec<Self> = trace.bursts.iter().enumerate().map(whole).collect();
+        let mut parts: Vec<Self> = burst_weights(recording, trace).into_iter().enumerate().map(whole).collect();
         parts.sort_by_key(|part| (trace.bursts[part.burst].pid, trace.bursts[part.burst].tid));
-        // A few bursts share time out among threads poorly, and samples do it well.
-        let sampled = user_samples(recording);
-        if trace.exact.is_none() && sampled.values().sum::<u64>() >= FEWEST_SAMPLES {
-            for thread in parts.chunk_by_mut(|a, b| trace.bursts[a.burst].tid == trace.bursts[b.burst].tid) {
-                let samples = sampled.get(&trace.bursts[thread[0].burst].tid).map_or(0.5, |&count| count as f64);
-                let factor = samples / thread.iter().map(|part| part.weight).sum::<f64>();
-                thread.iter_mut().for_each(|part| part.weight *= factor);
-            }
-        }
         parts
     }
 

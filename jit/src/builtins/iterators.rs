@@ -56,8 +56,8 @@ iterator_kinds! {
     Filter => next_filtered,
     AsciiIterator => walk_on(next_in_ascii),
     StrIterator => walk_on(next_character),
-    BytesIterator => walk_on(next_byte),
-    ByteArrayIterator => walk_on(next_byte),
+    BytesIterator => next_byte,
+    ByteArrayIterator => next_byte,
     ArrayIterator => walk_on(next_in_array),
     SetIterator => walk_on(next_element),
     KeyIterator => walk_on(|vm, cursor| Ok(next_entry(vm, cursor)?.map(|entry| entry.key))),
@@ -93,8 +93,8 @@ pub fn iterate(vm: &mut Vm, iterable: Value) -> Next {
             Some(walk::<kinds::AsciiIterator>(vm, Walk, iterable, 0))
         }
         Kind::Str => Some(walk::<kinds::StrIterator>(vm, Walk, iterable, 0)),
-        Kind::Bytes => Some(walk::<kinds::BytesIterator>(vm, Walk, iterable, 0)),
-        Kind::ByteArray => Some(walk::<kinds::ByteArrayIterator>(vm, Walk, iterable, 0)),
+        Kind::Bytes => Some(vm.heap.alloc(kinds::BytesIterator { source: iterable, index }).into()),
+        Kind::ByteArray => Some(vm.heap.alloc(kinds::ByteArrayIterator { source: iterable, index }).into()),
         Kind::Array => Some(walk::<kinds::ArrayIterator>(vm, Walk, iterable, 0)),
         Kind::Set | Kind::FrozenSet => Some(walk::<kinds::SetIterator>(vm, Walk, iterable, 0)),
         Kind::Dict | Kind::DictKeys => Some(walk::<kinds::KeyIterator>(vm, Walk, dict(), 0)),
@@ -157,20 +157,20 @@ fn next_in_range(_: &mut Vm, iterator: Gc<RangeIterator>) -> Next {
 }
 
 #[inline]
-fn next_in_slice(items: &[Value], index: &mut Value) -> Next {
+fn next_in_slice<T: Copy>(items: &[T], index: &mut Value) -> Option<T> {
     let position = index.bits() as usize / 2;
     *index = Value::size(if position < items.len() { position + 1 } else { Value::MAX_INT as usize });
-    Ok(items.get(position).copied())
+    items.get(position).copied()
 }
 
 #[inline]
 fn next_in_list(_: &mut Vm, iterator: Gc<ListIterator>) -> Next {
-    next_in_slice(iterator.list.items(), &mut iterator.edit_plain().index)
+    Ok(next_in_slice(iterator.list.items(), &mut iterator.edit_plain().index))
 }
 
 #[inline]
 fn next_in_tuple(_: &mut Vm, iterator: Gc<TupleIterator>) -> Next {
-    next_in_slice(iterator.tuple.tail(), &mut iterator.edit_plain().index)
+    Ok(next_in_slice(iterator.tuple.tail(), &mut iterator.edit_plain().index))
 }
 
 #[inline]
@@ -191,9 +191,12 @@ fn next_character(vm: &mut Vm, cursor: &mut Cursor) -> Next {
 }
 
 #[inline]
-fn next_byte(_: &mut Vm, cursor: &mut Cursor) -> Next {
-    cursor.position += 1;
-    Ok(buffer(cursor.source).and_then(|bytes| bytes.get(cursor.position - 1)).map(|&byte| Value::int(byte.into())))
+fn next_byte<const MUTABLE: bool>(_: &mut Vm, iterator: Gc<kinds::ByteIterator<MUTABLE>>) -> Next
+where
+    kinds::ByteIterator<MUTABLE>: Object,
+{
+    let byte = next_in_slice(buffer(iterator.source).unwrap_or_default(), &mut iterator.edit_plain().index);
+    Ok(byte.map(|byte| Value::int(byte.into())))
 }
 
 fn next_in_array(vm: &mut Vm, cursor: &mut Cursor) -> Next {

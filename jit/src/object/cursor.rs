@@ -28,18 +28,16 @@ impl<const CLASS: u8> Trace for Walk<CLASS> {
 
 pub type AsciiIterator = Walk<0>;
 pub type StrIterator = Walk<1>;
-pub type BytesIterator = Walk<2>;
-pub type ByteArrayIterator = Walk<3>;
-pub type ArrayIterator = Walk<4>;
-pub type SetIterator = Walk<5>;
-pub type KeyIterator = Walk<6>;
-pub type ValueIterator = Walk<7>;
-pub type ItemIterator = Walk<8>;
-pub type ReversedKeys = Walk<9>;
-pub type ReversedValues = Walk<10>;
-pub type ReversedItems = Walk<11>;
-pub type ReversedList = Walk<12>;
-pub type Reversed = Walk<13>;
+pub type ArrayIterator = Walk<2>;
+pub type SetIterator = Walk<3>;
+pub type KeyIterator = Walk<4>;
+pub type ValueIterator = Walk<5>;
+pub type ItemIterator = Walk<6>;
+pub type ReversedKeys = Walk<7>;
+pub type ReversedValues = Walk<8>;
+pub type ReversedItems = Walk<9>;
+pub type ReversedList = Walk<10>;
+pub type Reversed = Walk<11>;
 
 pub struct View<const CLASS: u8>(pub Gc<Dict>);
 

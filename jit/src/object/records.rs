@@ -94,6 +94,17 @@ pub struct TupleIterator {
 }
 trace_fields!(TupleIterator: tuple);
 
+/// The same over a bytes or, if `MUTABLE`, a byte array.
+#[repr(C)]
+pub struct ByteIterator<const MUTABLE: bool> {
+    pub source: Value,
+    pub index: Value,
+}
+pub type BytesIterator = ByteIterator<false>;
+pub type ByteArrayIterator = ByteIterator<true>;
+trace_fields!(BytesIterator: source);
+trace_fields!(ByteArrayIterator: source);
+
 /// `count` is any int.
 #[repr(C)]
 pub struct Enumerate {

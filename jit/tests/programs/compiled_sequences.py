@@ -95,3 +95,20 @@ def characters(text):
 
 
 print([characters(text) for text in ["ab" * 400, "", "xé" * 9, "abc"] * 30][-4:])
+
+
+def walk(data):
+    whole, pairs, held = [byte for byte in data], list(zip(data, [5, 6, 7])), iter(data)
+    total = sum(index * (byte ^ other) for index, (byte, other) in enumerate(zip(data, b"\x80\x01\xff")))
+    for byte in held:
+        if byte == 2 and isinstance(data, bytearray):
+            del data[-1]
+    if isinstance(data, bytearray):
+        data += b"later"
+    return whole, pairs, total, next(held, "spent"), [whole[start::-step] for start in (0, 7, 8) for step in (1, 3)]
+
+
+for turn in range(300):
+    walked = [walk(kind(range(turn % 11))) for kind in (bytes, bytearray)]
+    if turn > 288:
+        print(walked)

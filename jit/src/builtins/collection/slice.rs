@@ -12,6 +12,9 @@ use crate::runtime::raise;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
+/// A selection of up to this many units takes the same time whatever its length.
+const SHORT: usize = 8;
+
 pub const METHODS: Table = natives! {
     "slice.indices" => indices,
 };
@@ -129,10 +132,15 @@ impl Span {
         if let Some(run) = self.run(width) {
             return GcVec::from_slice(heap, &units[run]);
         }
+        let unit = |index: usize| units[self.start.wrapping_add_signed(index as isize * self.step)];
+        if width == 1 && (1..=SHORT).contains(&self.count) {
+            // A loop of varying length ends in a mispredicted branch, which costs more than repeating the last unit.
+            let mut selected = GcVec::from_fn(heap, SHORT, |index| unit(index.min(self.count - 1)));
+            selected.truncate(self.count);
+            return selected;
+        }
         if width == 1 {
-            return GcVec::from_fn(heap, self.count, |index| {
-                units[self.start.wrapping_add_signed(index as isize * self.step)]
-            });
+            return GcVec::from_fn(heap, self.count, unit);
         }
         let mut selected = GcVec::with_capacity(heap, self.count * width);
         for position in self.positions() {

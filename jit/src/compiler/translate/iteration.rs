@@ -1,4 +1,4 @@
-//! `for` loops over ranges, lists and tuples, through `enumerate` and `zip` too. Their iterators are mostly virtual.
+//! `for` loops over ranges, lists, tuples and bytes, through `enumerate` and `zip` too. Their iterators are mostly virtual.
 
 use smallvec::SmallVec;
 
@@ -21,11 +21,20 @@ struct Turn {
     updates: SmallVec<[(Id, usize, Id); 4]>,
 }
 
-fn is_stepped_in_line(ty: Type) -> bool {
-    matches!(
-        ty.shape().kind(),
-        Some(Kind::RangeIterator | Kind::ListIterator | Kind::TupleIterator | Kind::Enumerate | Kind::Zip)
-    )
+/// The iterators that are a sequence and an index, each with its kind of sequence.
+const INDEXING: [(Kind, Kind); 4] = [
+    (Kind::ListIterator, Kind::List),
+    (Kind::TupleIterator, Kind::Tuple),
+    (Kind::BytesIterator, Kind::Bytes),
+    (Kind::ByteArrayIterator, Kind::ByteArray),
+];
+
+pub(super) fn indexed_by(iterator: Kind) -> Option<Kind> {
+    INDEXING.iter().find(|pair| pair.0 == iterator).map(|pair| pair.1)
+}
+
+fn is_stepped_in_line(kind: Kind) -> bool {
+    matches!(kind, Kind::RangeIterator | Kind::Enumerate | Kind::Zip) || indexed_by(kind).is_some()
 }
 
 impl Translator<'_> {
@@ -50,21 +59,15 @@ impl Translator<'_> {
         let iterable = self.unwrapped(iterable, Some(Name::ITER))?;
         let zero = self.constant(Value::int(0));
         match self.kind(iterable).ok_or(Stop::Generic)? {
-            Kind::List => self.record(Kind::ListIterator, &[iterable, zero]),
-            Kind::Tuple => {
+            kind if let Some(&(iterator, _)) = INDEXING.iter().find(|pair| pair.1 == kind) => {
                 self.materialise(iterable)?;
-                self.record(Kind::TupleIterator, &[iterable, zero])
+                self.record(iterator, &[iterable, zero])
             }
             Kind::Range => {
                 let words = [0, 1, 2].map(|index| self.fixed_word(iterable, index, Type::INT));
                 self.record(Kind::RangeIterator, &words)
             }
-            Kind::Generator
-            | Kind::RangeIterator
-            | Kind::ListIterator
-            | Kind::TupleIterator
-            | Kind::Enumerate
-            | Kind::Zip => Ok(iterable),
+            kind if kind == Kind::Generator || is_stepped_in_line(kind) => Ok(iterable),
             _ => Err(Stop::Generic),
         }
     }
@@ -146,7 +149,7 @@ impl Translator<'_> {
 
     fn step(&mut self, iterator: Id, turn: &mut Turn) -> Step<Id> {
         self.locked = 0;
-        if !is_stepped_in_line(self.peek(iterator)?) {
+        if !self.peek(iterator)?.shape().kind().is_some_and(is_stepped_in_line) {
             return Err(Stop::Generic);
         }
         self.classify(iterator)?;
@@ -156,15 +159,16 @@ impl Translator<'_> {
         let one = self.constant(Value::int(1));
         match self.kind(iterator).ok_or(Stop::Generic)? {
             Kind::RangeIterator => self.step_range(iterator, turn),
-            kind @ (Kind::ListIterator | Kind::TupleIterator) => {
-                let ty = of_kind(if kind == Kind::ListIterator { Kind::List } else { Kind::Tuple });
-                let (sequence, index) = (self.word(iterator, 0, ty), self.word(iterator, 1, Type::INT));
+            kind if let Some(kind) = indexed_by(kind) => {
+                let (sequence, index) = (self.word(iterator, 0, of_kind(kind)), self.word(iterator, 1, Type::INT));
                 self.materialise(sequence)?;
                 self.classify_sequence(sequence)?;
                 let (base, position) = (self.register(sequence), self.register(index));
                 self.emit(Lir::Alu(Alu::Cmp, position, Src::Mem(field(base, 0))));
-                self.finish_if(Cond::GREATER_EQUAL, turn, kind == Kind::TupleIterator && turn.updates.is_empty());
-                let item = self.item_at(sequence, index);
+                let cannot_grow = matches!(kind, Kind::Tuple | Kind::Bytes);
+                self.finish_if(Cond::GREATER_EQUAL, turn, cannot_grow && turn.updates.is_empty());
+                let element = self.element_of(sequence)?;
+                let item = self.scoped(|this| this.element_at(sequence, element, index));
                 turn.updates.push((iterator, 1, self.offset_by(index, one)));
                 Ok(item)
             }

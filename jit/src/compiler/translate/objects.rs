@@ -10,7 +10,7 @@ use crate::compiler::traps::Trap;
 use crate::heap::{Cursor, Header, SizeClass};
 use crate::lattice::Type;
 use crate::object::{
-    BoundMethod, Cell, Enumerate, Function, Instance, Kind, ListIterator, Range, RangeIterator, ShapeId, Slice, Tuple,
+    BoundMethod, ByteArrayIterator, BytesIterator, Cell, Enumerate, Function, Instance, Kind, ListIterator, Range, RangeIterator, ShapeId, Slice, Tuple,
     TupleIterator,
 };
 use crate::value::Value;
@@ -48,6 +48,10 @@ fn word_of(object: Value, index: usize) -> Option<Value> {
         Kind::ListIterator => object.cast::<ListIterator>().and_then(|items| pick(&[items.list.into(), items.index])),
         Kind::TupleIterator => {
             object.cast::<TupleIterator>().and_then(|items| pick(&[items.tuple.into(), items.index]))
+        }
+        Kind::BytesIterator => object.cast::<BytesIterator>().and_then(|bytes| pick(&[bytes.source, bytes.index])),
+        Kind::ByteArrayIterator => {
+            object.cast::<ByteArrayIterator>().and_then(|bytes| pick(&[bytes.source, bytes.index]))
         }
         Kind::Enumerate => object.cast::<Enumerate>().and_then(|pairs| pick(&[pairs.iterator, pairs.count])),
         _ => None,

@@ -24,7 +24,7 @@ const MOST_UNPACKED: usize = 11;
 
 /// What one item of a sequence is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Element {
+pub(super) enum Element {
     Value,
     Double,
     Int { width: Width, signed: bool },
@@ -87,7 +87,7 @@ impl Translator<'_> {
         if is_mixed || self.cx.attempt >= MOST_LIST_SHAPES { self.classify(id) } else { self.classify_fully(id) }
     }
 
-    fn element_of(&mut self, sequence: Id) -> Step<Element> {
+    pub(super) fn element_of(&mut self, sequence: Id) -> Step<Element> {
         match self.kind(sequence) {
             Some(Kind::List | Kind::Tuple) => Ok(Element::Value),
             Some(Kind::Bytes | Kind::ByteArray | Kind::Str) => Ok(Element::BYTE),
@@ -169,7 +169,7 @@ impl Translator<'_> {
     }
 
     /// An item that a list or tuple is known to have.
-    pub(super) fn item_at(&mut self, sequence: Id, index: Id) -> Id {
+    fn item_at(&mut self, sequence: Id, index: Id) -> Id {
         let ty = self.cx[sequence].ty.shape().element_type();
         let item = self.scoped(|this| {
             let (address, register) = (this.address(sequence, Element::Value, index), this.temporary());
@@ -200,22 +200,27 @@ impl Translator<'_> {
             }
         }
         let index = self.check_index(sequence, element, key)?;
-        if element == Element::Value {
-            return Ok(self.item_at(sequence, index));
-        }
         if self.kind(sequence) == Some(Kind::Str) {
             return self.character_at(sequence, index);
+        }
+        Ok(self.element_at(sequence, element, index))
+    }
+
+    /// An item that a sequence other than a str is known to have.
+    pub(super) fn element_at(&mut self, sequence: Id, element: Element, index: Id) -> Id {
+        if element == Element::Value {
+            return self.item_at(sequence, index);
         }
         let from = self.address(sequence, element, index);
         let Element::Int { width, signed } = element else {
             let register = self.float_temporary();
             self.emit(Lir::Load(register, from));
-            return Ok(self.define(register, Type::FLOAT));
+            return self.define(register, Type::FLOAT);
         };
         let to = self.temporary();
         self.emit(Lir::LoadNarrow { to, from, width, signed });
         self.emit(Lir::Alu(Alu::Add, to, Src::Reg(to)));
-        Ok(self.define(to, Type::INT))
+        self.define(to, Type::INT)
     }
 
     /// `sequence[key] = value`, for a key that is an int in the waiting run.

@@ -6,6 +6,7 @@
 
 use smallvec::SmallVec;
 
+use super::iteration::indexed_by;
 use super::matching::{self, BOXING_LOSS, Match};
 use super::registers::{Location, Moves, Source};
 use super::{Step, Translator};
@@ -221,7 +222,7 @@ impl Translator<'_> {
         }
         match self.kind(id) {
             Some(Kind::RangeIterator) => self.loosen_word(id, 0, changing),
-            Some(Kind::ListIterator | Kind::TupleIterator | Kind::Enumerate) => self.loosen_word(id, 1, changing),
+            Some(kind) if kind == Kind::Enumerate || indexed_by(kind).is_some() => self.loosen_word(id, 1, changing),
             _ => {}
         }
         Ids::from(self.cx[id].words()).into_iter().for_each(|word| self.loosen_position(word, changing));
