@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jitscope_analysis::{Recording, model};
 use jitscope_analysis::findings::{CallTree, Findings, Metric, Structure};
 use jitscope_analysis::recording::{FunctionId, Id};
 use jitscope_analysis::trace::{BlockCounts, Exact};
+use jitscope_analysis::{Recording, model};
 
 use crate::synthetic::Recipe;
 

@@ -29,7 +29,8 @@ pub(super) fn burst_weights(recording: &Recording, trace: &Trace) -> Vec<f64> {
     let own = |burst: &Burst| given(burst) * fullness(burst);
 
     let names: FxHashMap<u32, &str> = recording.threads.iter().map(|thread| (thread.tid, &*thread.name)).collect();
-    let pool = |pid: u32, tid: u32| -> Pool { (pid, (tid != pid).then(|| names.get(&tid).copied().unwrap_or_default())) };
+    let pool =
+        |pid: u32, tid: u32| -> Pool { (pid, (tid != pid).then(|| names.get(&tid).copied().unwrap_or_default())) };
     let mut samples: FxHashMap<Pool, f64> = FxHashMap::default();
     for sample in recording.samples.iter().filter(|sample| sample.event == EventId(0)) {
         if recording.functions[recording.leaf(sample).function].kind != Kind::Kernel {

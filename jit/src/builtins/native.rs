@@ -215,9 +215,13 @@ impl<T: Parameter> Parameter for OrNone<T> {
 }
 
 impl<T: Object> Parameter for Gc<T> {
-    #[inline]
+    #[inline(always)]
     fn convert(vm: &mut Vm, value: Value) -> PyResult<Self> {
-        value.cast().or_else(|| vm.payload(value).cast()).ok_or_else(|| wrong_type(vm, T::KIND.class_name(), value))
+        #[cold]
+        fn inside<T: Object>(vm: &mut Vm, value: Value) -> PyResult<Gc<T>> {
+            vm.payload(value).cast().ok_or_else(|| wrong_type(vm, T::KIND.class_name(), value))
+        }
+        value.cast().map_or_else(|| inside(vm, value), Ok)
     }
 }
 

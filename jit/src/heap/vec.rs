@@ -51,7 +51,7 @@ impl<T: Copy> GcVec<T> {
         vec
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn from_fn(heap: &mut Heap, len: usize, mut item: impl FnMut(usize) -> T) -> Self {
         let mut vec = Self::with_capacity(heap, len);
         for index in 0..len {
@@ -115,7 +115,7 @@ impl<T: Copy> GcVec<T> {
     }
 
     /// Replaces a range with other items, which must not be this vector's own.
-    #[inline]
+    #[inline(always)]
     pub fn splice(&mut self, heap: &mut Heap, range: Range<usize>, items: &[T]) {
         if range.len() == items.len() {
             return self[range].copy_from_slice(items);

@@ -43,7 +43,7 @@ impl ShapeId {
 }
 
 /// The narrowest element type that lists tell apart and that covers the items.
-#[inline]
+#[inline(always)]
 fn type_of_elements(items: &[Value]) -> Type {
     match items.first().map(|first| first.bits() & 3) {
         None => Type::EMPTY,
@@ -93,7 +93,7 @@ impl Gc<List> {
     }
 
     /// Write access for storing these items, or growing.
-    #[inline]
+    #[inline(always)]
     pub fn admit<'list>(self, vm: &mut Vm, items: &[Value]) -> &'list mut GcVec<Value> {
         if self.shape() != ShapeId::MIXED_LIST {
             vm.reshape(self, self.shape().holding(type_of_elements(items)));

@@ -150,12 +150,14 @@ impl Span {
     }
 
     /// Stores new units, which are not the vector's own.
-    #[inline]
+    #[inline(always)]
     pub fn assign<T: Copy>(self, vm: &mut Vm, units: &mut GcVec<T>, width: usize, new: &[T]) -> PyResult<()> {
-        if let Some(run) = self.run(width) {
-            units.splice(&mut vm.heap, run, new);
-            return Ok(());
-        }
+        let Some(run) = self.run(width) else { return self.assign_apart(vm, units, width, new) };
+        units.splice(&mut vm.heap, run, new);
+        Ok(())
+    }
+
+    fn assign_apart<T: Copy>(self, vm: &mut Vm, units: &mut [T], width: usize, new: &[T]) -> PyResult<()> {
         let (given, count) = (new.len() / width, self.count);
         if given != count {
             return raise!(

@@ -10,8 +10,8 @@ use crate::compiler::traps::Trap;
 use crate::heap::{Cursor, Header, SizeClass};
 use crate::lattice::Type;
 use crate::object::{
-    BoundMethod, ByteArrayIterator, BytesIterator, Cell, Enumerate, Function, Instance, Kind, ListIterator, Range, RangeIterator, ShapeId, Slice, Tuple,
-    TupleIterator,
+    BoundMethod, ByteArrayIterator, BytesIterator, Cell, Enumerate, Function, Instance, Kind, ListIterator, Range,
+    RangeIterator, ShapeId, Slice, Tuple, TupleIterator,
 };
 use crate::value::Value;
 use crate::vm::Vm;
