@@ -1,5 +1,6 @@
 //! A basic-block-versioning JIT for a subset of Python, with selectable code layouts.
 
+mod address_space;
 mod builtins;
 mod bytecode;
 mod compiler;
@@ -10,6 +11,7 @@ mod lattice;
 mod name;
 mod object;
 mod options;
+mod output;
 mod run;
 mod runtime;
 mod stats;

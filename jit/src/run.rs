@@ -6,9 +6,11 @@ use std::{io, thread};
 use crate::options::Options;
 use crate::stats::Stats;
 use crate::vm::Vm;
+use crate::{address_space, output};
 
 /// The sizes to try for the program's stack. Only the pages that it touches take memory.
-const STACK_SIZES: [usize; 3] = [1 << 30, 256 << 20, 64 << 20];
+const STACK_SIZES: [usize; 4] = [1 << 30, 256 << 20, 64 << 20, SMALLEST_STACK];
+const SMALLEST_STACK: usize = 32 << 20;
 
 /// How a program ended. Its traceback or syntax error, if any, has been printed.
 #[derive(Debug)]
@@ -31,13 +33,8 @@ pub fn run(program: &Path, arguments: &[String], options: &Options) -> Result<Ou
     let source = crate::runtime::read_source(program)
         .map_err(|source| RunError::Read { path: program.display().to_string(), source })?;
     with_vm(options, |vm| {
-        let exit_code = vm.run_main(program, &source, arguments);
-        let mut stats = vm.finish_compiling()?;
-        stats.collections = vm.heap.collections();
-        if stats.total_seconds == 0.0 {
-            stats.total_seconds = thread_seconds();
-        }
-        Ok(Outcome { exit_code, stats })
+        let exit_code = output::flushing_on_interrupt(|| vm.run_main(program, &source, arguments))?;
+        Ok(Outcome { exit_code, stats: vm.finish_compiling()? })
     })
 }
 
@@ -60,7 +57,7 @@ fn with_vm<T: Send>(options: &Options, work: impl Fn(&mut Vm) -> Result<T, RunEr
     };
     thread::scope(|scope| {
         let mut refusal = io::ErrorKind::OutOfMemory.into();
-        for size in STACK_SIZES {
+        for size in STACK_SIZES.into_iter().filter(|&size| size <= address_space::share(6).max(SMALLEST_STACK)) {
             let builder = thread::Builder::new().name("python".into()).stack_size(size);
             match builder.spawn_scoped(scope, move || on_this_thread(size)) {
                 Ok(thread) => return thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
@@ -69,12 +66,4 @@ fn with_vm<T: Send>(options: &Options, work: impl Fn(&mut Vm) -> Result<T, RunEr
         }
         Err(refusal.into())
     })
-}
-
-#[allow(unsafe_code)]
-fn thread_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a local of the right type.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }

@@ -2,10 +2,15 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use crate::support::{JITSCOPE, jitscope, output_of, repository, stderr_of_failure, stdout_of, text, tool};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::{JITSCOPE, jitscope, output_of, repository, skip, stderr_of_failure, stdout_of, text, tool};
 
 const CPYTHON: &str = "cpython/bin/python3";
 
@@ -191,6 +196,40 @@ fn the_exit_status_is_the_programs_and_an_open_file_is_complete() {
         assert_eq!(fs::read_to_string(command.get_current_dir().unwrap().join("out.txt")).unwrap(), "kept");
     });
     assert_eq!(complaint("raise SystemExit('giving up')", &[]), "giving up\n");
+}
+
+#[test]
+fn an_interrupt_loses_no_output() {
+    let source = "import sys\nprint('kept')\nprint(file=sys.stderr)\nwhile True:\n    pass";
+    let output = with_source(source, &[], |command| {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        // A shell's background job inherits an ignored SIGINT, and then there is nothing to test.
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:\t")).unwrap();
+        if u64::from_str_radix(ignored, 16).unwrap() & 2 != 0 {
+            child.kill().and_then(|()| child.wait()).unwrap();
+            return None;
+        }
+        kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+        Some(child.wait_with_output().unwrap())
+    });
+    let Some(output) = output else { return skip("SIGINT is ignored here") };
+    assert_eq!((output.status.signal(), &output.stdout[..]), (Some(Signal::SIGINT as i32), &b"kept\n"[..]));
+}
+
+#[test]
+fn a_full_code_region_is_an_error_that_loses_no_output() {
+    let function = |n| format!("def f{n}():\n    for i in range(200):\n        pass\nf{n}()\n");
+    let source: String = ["print('kept')\n".to_owned()].into_iter().chain((0..3000).map(function)).collect();
+    // With so little address space the region has its least size, which functions on pages of their own soon fill.
+    let output = with_source(source, &["--align", "4096"], |command| {
+        let mut limited = Command::new("sh");
+        limited.args(["-c", "ulimit -v 400000; exec \"$@\"", "sh", JITSCOPE]).args(command.get_args());
+        output_of(limited.current_dir(command.get_current_dir().unwrap()))
+    });
+    assert_eq!((output.status.code(), text(&output.stdout)), (Some(1), "kept\n".into()));
+    assert!(text(&output.stderr).contains("no longer fits in its 16 MB region"), "{}", text(&output.stderr));
 }
 
 #[test]

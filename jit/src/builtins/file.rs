@@ -3,16 +3,15 @@
 //! CPython closes a file when its last reference goes, and programs rely on that. So whatever looks at the file system
 //! first flushes every file, and running out of descriptors collects garbage and tries again.
 
-use std::cell::RefCell;
 use std::fs;
 use std::io::{self, IsTerminal, SeekFrom};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
-use std::rc::{Rc, Weak};
 
 use super::native::{OrNone, Parameter, Signature, Table, natives};
 use super::text::codec::Codec;
 use crate::heap::Gc;
 use crate::object::{Args, File, List, Module, Newlines, Str, Stream};
+use crate::output;
 use crate::runtime::{Exception, raise};
 use crate::value::Value;
 use crate::vm::{PyResult, Raised, Vm};
@@ -76,17 +75,10 @@ pub fn os_error(vm: &mut Vm, error: &io::Error, path: Option<Value>) -> Raised {
 }
 
 impl Vm {
-    /// Writes out every open file's buffer, and gives the first error.
-    pub fn flush_output(&mut self) -> io::Result<()> {
-        self.builtins.streams.retain(|stream| stream.strong_count() > 0);
-        let streams = self.builtins.streams.iter().filter_map(Weak::upgrade);
-        streams.map(|stream| stream.borrow_mut().flush()).fold(Ok(()), Result::and)
-    }
-
     /// Makes a system call on a path, once all that the program has written is there for it to see.
     pub(super) fn on_path<T>(&mut self, path: Value, call: impl Fn(&str) -> io::Result<T>) -> PyResult<T> {
         let text = <&str>::convert(self, path)?;
-        self.flush_output().map_err(|error| os_error(self, &error, None))?;
+        output::flush_all().map_err(|error| os_error(self, &error, None))?;
         let retry = |error: io::Error| {
             if !matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) {
                 return Err(error);
@@ -95,12 +87,6 @@ impl Vm {
             call(text)
         };
         call(text).or_else(retry).map_err(|error| os_error(self, &error, Some(path)))
-    }
-
-    fn register(&mut self, stream: Stream) -> Rc<RefCell<Stream>> {
-        let stream = Rc::new(RefCell::new(stream));
-        self.builtins.streams.push(Rc::downgrade(&stream));
-        stream
     }
 }
 
@@ -111,7 +97,7 @@ pub fn open_standard_streams(vm: &mut Vm) {
     for (index, descriptor) in descriptors.into_iter().enumerate() {
         let (readable, by_line) = (index == 0, index == 2 || descriptor.is_terminal());
         let stream =
-            descriptor.try_clone_to_owned().ok().map(|own| vm.register(Stream::new(own.into(), readable, by_line)));
+            descriptor.try_clone_to_owned().ok().map(|own| output::register(Stream::new(own.into(), readable, by_line)));
         let (name, mode) =
             (vm.string(&format!("<{}>", STANDARD_NAMES[index])), vm.string(if readable { "r" } else { "w" }));
         let (codec, newlines) = (Some(Codec::UTF8), Newlines::Plain);
@@ -174,7 +160,7 @@ fn open(
         Ok((file, at_start))
     })?;
     vm.heap.charge(Stream::BUFFER_BYTES);
-    let stream = Some(vm.register(Stream::new(file, readable, buffering == Some(1))));
+    let stream = Some(output::register(Stream::new(file, readable, buffering == Some(1))));
     let (mode, codec) = (vm.string(mode), codec.map(|codec| if at_start { codec } else { codec.continued() }));
     Ok(vm.heap.alloc(File { stream, name, mode, codec, newlines, readable, writable }))
 }
@@ -182,7 +168,7 @@ fn open(
 #[inline]
 fn with_stream<T>(vm: &mut Vm, file: Gc<File>, action: impl FnOnce(&mut Stream) -> io::Result<T>) -> PyResult<T> {
     let Some(stream) = &file.stream else { return raise!(vm, ValueError, "I/O operation on closed file.") };
-    let result = action(&mut stream.borrow_mut());
+    let result = action(&mut output::lock(stream));
     result.map_err(|error| os_error(vm, &error, None))
 }
 

@@ -17,8 +17,6 @@ mod operators;
 mod repr;
 mod text;
 
-use std::cell::RefCell;
-use std::rc::Weak;
 
 pub use classes::{install, special_methods};
 pub use collection::items::missing_key;
@@ -35,7 +33,7 @@ pub use operators::{binary, compare, contains, equal, in_place, length, sequence
 pub use text::codec::Codec;
 
 use crate::heap::{Gc, MAX_OBJECT_BYTES, Trace, Tracer};
-use crate::object::{Str, Stream, Variable};
+use crate::object::{Str, Variable};
 use crate::runtime::Exception;
 use crate::value::Value;
 use crate::vm::{PyResult, Raised, Vm};
@@ -56,7 +54,6 @@ pub struct State {
     /// The files of the standard streams, and the variables of `sys` that may name others.
     standard: [Value; 3],
     redirections: [Option<Gc<Variable>>; 3],
-    streams: Vec<Weak<RefCell<Stream>>>,
     /// The library modules from which all names were imported, except those that they lack.
     pub star_imported: Vec<crate::name::Name>,
 }
@@ -72,7 +69,6 @@ impl Default for State {
             identity_hash: Value::UNDEFINED,
             standard: [Value::NONE; 3],
             redirections: [None; 3],
-            streams: Vec::new(),
             star_imported: Vec::new(),
         }
     }

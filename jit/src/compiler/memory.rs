@@ -8,6 +8,8 @@ use std::io;
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use crate::address_space;
+
 /// An offset into the region.
 pub type Address = u32;
 
@@ -28,11 +30,11 @@ pub struct CodeMemory {
 impl CodeMemory {
     /// Reserves the region, settling for less under a limit such as `ulimit -v`.
     pub fn new(executable: bool) -> io::Result<Self> {
-        let mut code_bytes = LARGEST_CODE_BYTES;
+        let mut code_bytes = address_space::share(16).clamp(SMALLEST_CODE_BYTES as _, LARGEST_CODE_BYTES as _) as u32;
         loop {
             match Self::of_size(code_bytes, executable) {
                 Err(error) if error.kind() == io::ErrorKind::OutOfMemory && code_bytes > SMALLEST_CODE_BYTES => {
-                    code_bytes /= 4
+                    code_bytes /= 2
                 }
                 result => return result,
             }
@@ -113,11 +115,10 @@ impl CodeMemory {
     }
 
     pub fn exhausted(&self) -> ! {
-        eprintln!(
+        crate::output::fail(&format!(
             "jitscope: the compiled code no longer fits in its {} MB region. Run with --max-functions or --interpret.",
             self.code_bytes >> 20
-        );
-        std::process::exit(1)
+        ))
     }
 
     /// The address of a counter, which is outside the executable part but within reach of it.

@@ -328,7 +328,7 @@ impl Drop for Space {
 /// Reserves address space, settling for less under a limit such as `ulimit -v`.
 fn reserve() -> io::Result<(NonNull<libc::c_void>, usize)> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    let mut bytes = RESERVED_BYTES;
+    let mut bytes = crate::address_space::share(3).clamp(8 * HUGE_PAGE_BYTES, RESERVED_BYTES);
     loop {
         // SAFETY: a new anonymous mapping touches no existing memory.
         let start =
@@ -342,6 +342,5 @@ fn reserve() -> io::Result<(NonNull<libc::c_void>, usize)> {
 }
 
 fn out_of_memory() -> ! {
-    eprintln!("MemoryError: the system refused more memory. Raise the limit (ulimit -v) or run a smaller program.");
-    std::process::exit(1)
+    crate::output::fail("MemoryError: the system refused more memory. Raise the limit (ulimit -v) or run a smaller program.")
 }

@@ -1,17 +1,16 @@
 //! Open files: a descriptor with its buffers, and the Python object that owns one.
 
-use std::cell::RefCell;
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 use crate::builtins::Codec;
 use crate::heap::trace_fields;
 use crate::value::Value;
 
 pub struct File {
-    /// `None` once it is closed. The VM holds a weak reference, by which it flushes every file at exit.
-    pub stream: Option<Rc<RefCell<Stream>>>,
+    /// `None` once it is closed.
+    pub stream: Option<Arc<Mutex<Stream>>>,
     pub name: Value,
     pub mode: Value,
     /// `None` for a binary file.

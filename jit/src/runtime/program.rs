@@ -67,7 +67,7 @@ impl Vm {
         let result = self.register_module(main).and_then(|_| self.run_file(main, source, program));
         let mut report = Report::default();
         let mut status = if result.is_ok() { 0 } else { self.report_uncaught(&mut report) };
-        if let Err(error) = self.flush_output() {
+        if let Err(error) = crate::output::flush_all() {
             if error.kind() != std::io::ErrorKind::BrokenPipe {
                 _ = writeln!(report.text, "OSError: the program's output could not be written: {error}");
             }
