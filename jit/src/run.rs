@@ -9,8 +9,8 @@ use crate::vm::Vm;
 use crate::{address_space, output};
 
 /// The sizes to try for the program's stack. Only the pages that it touches take memory.
-const STACK_SIZES: [usize; 4] = [1 << 30, 256 << 20, 64 << 20, SMALLEST_STACK];
-const SMALLEST_STACK: usize = 32 << 20;
+const STACK_SIZES: [usize; 3] = [1 << 30, 256 << 20, SMALLEST_STACK];
+const SMALLEST_STACK: usize = 64 << 20;
 
 /// How a program ended. Its traceback or syntax error, if any, has been printed.
 #[derive(Debug)]

@@ -221,7 +221,8 @@ fn an_interrupt_loses_no_output() {
 #[test]
 fn a_full_code_region_is_an_error_that_loses_no_output() {
     let function = |n| format!("def f{n}():\n    for i in range(200):\n        pass\nf{n}()\n");
-    let source: String = ["print('kept')\n".to_owned()].into_iter().chain((0..3000).map(function)).collect();
+    let functions: String = (0..5000).map(function).collect();
+    let source = format!("print('kept')\n{functions}for _ in range(10**9):\n    pass\n");
     // With so little address space the region has its least size, which functions on pages of their own soon fill.
     let output = with_source(source, &["--align", "4096"], |command| {
         let mut limited = Command::new("sh");

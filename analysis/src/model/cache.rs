@@ -69,26 +69,34 @@ impl Cache {
 /// Evicts at random. The op cache and L2 fail gradually on a loop a little too large for them, as this does, where
 /// [`Cache`] would miss every time.
 pub(super) struct RandomCache {
-    cache: Cache,
+    /// Each set in turn, with a hash of each key for a tag. Zero is an empty way.
+    tags: Vec<u32>,
+    set_mask: usize,
+    ways: usize,
     rng: fastrand::Rng,
 }
 
 impl RandomCache {
     pub fn new(geometry: Geometry) -> Self {
-        Self { cache: Cache::new(geometry), rng: fastrand::Rng::with_seed(0) }
+        let (sets, ways) = geometry.shape();
+        Self { tags: vec![0; sets * ways], set_mask: sets - 1, ways, rng: fastrand::Rng::with_seed(0) }
     }
 
     /// Says whether `key` was held, and holds it afterwards either way.
     #[inline]
     pub fn access(&mut self, key: u64) -> bool {
-        let set = self.cache.set(key);
-        if set.contains(&key) {
+        let set = &mut self.tags[(key as usize & self.set_mask) * self.ways..][..self.ways];
+        let tag = ((key ^ key >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32 | 1;
+        // With no early exit, whole groups are compared at once and no branch depends on the way.
+        let holds = |tags: &[u32]| tags.iter().fold(false, |found, &held| found | (held == tag));
+        let (groups, rest) = set.as_chunks::<8>();
+        if groups.iter().fold(holds(rest), |found, group| found | holds(group)) {
             return true;
         }
         // A set fills from the front, so it has room only if its last way is empty.
-        let full = set[set.len() - 1] != Cache::EMPTY;
-        let way = if full { self.rng.usize(..set.len()) } else { set.partition_point(|&held| held != Cache::EMPTY) };
-        set[way] = key;
+        let full = set[set.len() - 1] != 0;
+        let way = if full { self.rng.usize(..set.len()) } else { set.partition_point(|&held| held != 0) };
+        set[way] = tag;
         false
     }
 }

@@ -19,6 +19,9 @@ mod standing;
 mod timing;
 mod weighted;
 
+use std::sync::mpsc;
+use std::thread;
+
 pub use cache::{Cache, Geometry};
 pub use cost::cost_per_instruction;
 pub use cpu::{Cpu, HUGE_PAGE, LINE, PAGE};
@@ -35,7 +38,9 @@ use crate::calibration::Calibration;
 use crate::{Recording, Result};
 
 /// Blocks replayed beforehand to solve for the backend, so that the main pass need keep only one burst in memory.
-const PILOT_BLOCKS: usize = 8_000_000;
+const PILOT_BLOCKS: usize = 4_000_000;
+/// Events of each burst that are timed under all three backends. Every event is timed under the likeliest.
+const TIMED_EVENTS: usize = 100_000;
 
 /// Runs the recording's trace through the model of the CPU that recorded it. Refuses a recording with no trace.
 pub fn simulate(recording: &Recording) -> Result<Simulation> {
@@ -48,13 +53,20 @@ pub fn simulate(recording: &Recording) -> Result<Simulation> {
 
     let mut fetcher = Fetcher::new(cpu, &image);
     let mut blocks = vec![Weighted::default(); trace.blocks.len()];
-    let replay = |stretch: Stretch| {
-        let fetched = stretch.fetch(&mut fetcher);
-        let (timed, timer) = (grounded.time(&fetched), fetched.timer(costs, grounded.backends[0]));
+    let fetch = |stretch: Stretch| (stretch.fetch(&mut fetcher), stretch);
+    let replay = |(fetched, stretch): (Fetched, Stretch)| {
+        let (timed, timer) = (grounded.time(&fetched.sample(TIMED_EVENTS)), fetched.timer(costs, grounded.backends[0]));
         let weight = grounded.count_weight(&timed);
         (timed, fetched.attribute(&stretch, &image, timer, |step, counts| blocks[step.block()].add(counts, weight)))
     };
-    let (timed, counts): (Vec<_>, Vec<_>) = Stretch::judge(trace, machine, &parts).map(replay).unzip();
+    // One thread fetches a burst while this one times the burst before.
+    let (timed, counts): (Vec<_>, Vec<_>) = thread::scope(|scope| {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        scope.spawn(|| {
+            Stretch::judge(trace, machine, &parts).map(fetch).try_for_each(move |next| sender.send(next).ok())
+        });
+        receiver.into_iter().map(replay).unzip()
+    });
     let mut bursts = vec![Counts::default(); trace.bursts.len()];
     for (part, counts) in parts.iter().zip(grounded.weigh(&timed, &counts)) {
         bursts[part.burst] = counts;

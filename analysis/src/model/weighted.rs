@@ -43,6 +43,7 @@ fn events(counts: &mut Counts) -> [&mut u64; 9] {
 }
 
 impl Weighted {
+    #[inline(always)]
     pub fn add(&mut self, mut counts: Counts, factor: f64) {
         self.stall_ns += counts.stall_ns.scaled(factor);
         for (sum, count) in self.events.iter_mut().zip(events(&mut counts)) {

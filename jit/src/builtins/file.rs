@@ -96,8 +96,10 @@ pub fn open_standard_streams(vm: &mut Vm) {
     let descriptors: [BorrowedFd<'_>; 3] = [input.as_fd(), output.as_fd(), errors.as_fd()];
     for (index, descriptor) in descriptors.into_iter().enumerate() {
         let (readable, by_line) = (index == 0, index == 2 || descriptor.is_terminal());
-        let stream =
-            descriptor.try_clone_to_owned().ok().map(|own| output::register(Stream::new(own.into(), readable, by_line)));
+        let stream = descriptor
+            .try_clone_to_owned()
+            .ok()
+            .map(|own| output::register(Stream::new(own.into(), readable, by_line)));
         let (name, mode) =
             (vm.string(&format!("<{}>", STANDARD_NAMES[index])), vm.string(if readable { "r" } else { "w" }));
         let (codec, newlines) = (Some(Codec::UTF8), Newlines::Plain);

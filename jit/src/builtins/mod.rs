@@ -17,7 +17,6 @@ mod operators;
 mod repr;
 mod text;
 
-
 pub use classes::{install, special_methods};
 pub use collection::items::missing_key;
 pub use collection::items::{delete_item, get_item, set_item};

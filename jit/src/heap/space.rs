@@ -342,5 +342,7 @@ fn reserve() -> io::Result<(NonNull<libc::c_void>, usize)> {
 }
 
 fn out_of_memory() -> ! {
-    crate::output::fail("MemoryError: the system refused more memory. Raise the limit (ulimit -v) or run a smaller program.")
+    crate::output::fail(
+        "MemoryError: the system refused more memory. Raise the limit (ulimit -v) or run a smaller program.",
+    )
 }
