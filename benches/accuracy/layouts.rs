@@ -25,7 +25,7 @@ const BURSTS: usize = 16;
 /// The least share of a timed run that is steady. With much less, `compare` times whole runs.
 const STEADY_SHARE: f64 = 0.125;
 /// Rounds of timing; fewer for a program that takes longer than [`SLOW`] seconds with its warm-up.
-const ROUNDS: [usize; 2] = [11, 6];
+const ROUNDS: [usize; 2] = [15, 9];
 const SLOW: f64 = 0.3;
 /// Layouts closer than this to `lazy` are left out of the summary.
 const DIFFERENT: f64 = 1.03;

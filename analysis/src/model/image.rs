@@ -84,6 +84,15 @@ impl Image {
         Self { spans, starts, huge: 0..0 }
     }
 
+    /// The same, with the blocks that `moves` picks lying `bytes` higher.
+    pub fn shifted(&self, bytes: u64, moves: impl Fn(usize) -> bool) -> Self {
+        let mut spans = self.spans.clone();
+        for (_, &[start, end]) in self.starts.array_windows().enumerate().filter(|(path, _)| moves(path / 2)) {
+            spans[start as usize..end as usize].iter_mut().for_each(|span| span.address += bytes);
+        }
+        Self { spans, starts: self.starts.clone(), huge: self.huge.clone() }
+    }
+
     pub fn spans(&self, step: Step) -> &[Span] {
         &self.spans[self.starts[step.path()] as usize..self.starts[step.path() + 1] as usize]
     }

@@ -3,6 +3,9 @@
 //! The block graph is rebuilt from the trace and planned by `jitscope-layout`, as a JIT would plan it. The trace is
 //! then replayed through each placement. Plans are made on one half of the bursts and scored on the other, since a
 //! plan scored on its own profile is flattered.
+//!
+//! A small program's speed turns on which few blocks happen to straddle cache lines. That is luck, and no property of a
+//! layout, so there each burst is timed with the movable code shifted by another few bytes.
 
 mod graph;
 mod profile;
@@ -17,7 +20,7 @@ pub use results::{Piece, Plan, Prediction, WhatIf};
 
 use self::{graph::Rebuilt, profile::Profile, relocate::Relocated};
 use crate::calibration::Calibration;
-use crate::model::{self, Counts, Estimate, Fetched, Fetcher, Frontend, Grounded, Image, Part, Stretch, Timed};
+use crate::model::{self, Counts, Estimate, Fetched, Fetcher, Frontend, Grounded, Image, LINE, Part, Stretch, Timed};
 use crate::trace::Trace;
 use crate::{Error, Recording, Result};
 
@@ -26,6 +29,10 @@ const WORTH_IT: f64 = 1.02;
 /// The model's own error in a predicted time, as a share of it: this much always, and more the larger the change.
 const DOUBT: f64 = 0.015;
 const DOUBT_OF_CHANGE: f64 = 0.3;
+/// With more traced code than this, the luck of alignment evens out by itself.
+const SMALL_BYTES: usize = 256 << 10;
+/// From one burst's shift to the next. It spreads any number of them well over a line.
+const SHIFT_STEP: u64 = 27;
 /// Each thread holds a placement and an image.
 const MAX_THREADS: usize = 4;
 
@@ -71,8 +78,9 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
     let mut fetcher = Fetcher::new(cpu, &image);
     let fetched: Vec<Fetched> = stretches.iter().map(|stretch| stretch.fetch(&mut fetcher)).collect();
     let grounded = Grounded::new(recording, inputs, fetched.len(), fetched.iter());
-    let scorer = Scorer { calibration, stretches: &stretches, grounded };
+    let scorer = Scorer { calibration, code: &code, stretches: &stretches, grounded };
     let (before, counts) = scorer.score(&image, fetched.into_iter());
+    let shifted = scorer.shifted(&image, 1);
     let recorded = scorer.frontend(&before, &before, &counts);
 
     let planning = jitscope_layout::Options { costs: calibration.costs.for_layout(cpu), ..Default::default() };
@@ -85,7 +93,9 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
         let mut fetcher = Fetcher::new(cpu, &image);
         let (after, counts) = scorer.score(&image, stretches.iter().map(|stretch| stretch.fetch(&mut fetcher)));
         let frontend = scorer.frontend(&before, &after, &counts);
-        let speedup = scorer.speedup(&before, |index, case| after[index].elapsed[case].total);
+        let shifted_after = scorer.shifted(&image, placement.alignment.into());
+        let (before, after) = shifted.as_ref().zip(shifted_after.as_ref()).unwrap_or((&before, &after));
+        let speedup = scorer.speedup(before, |index, case| after[index].elapsed[case].total);
         let worth_it = speedup.value >= WORTH_IT && speedup.low > 1.0;
         let (addresses, plan) = (relocated.addresses(), relocated.plan(recording, strategy));
         progress(done.fetch_add(1, Ordering::Relaxed) + 1);
@@ -120,6 +130,7 @@ fn split(recording: &Recording, trace: &Trace, budget: usize) -> (Vec<Part>, Vec
 /// Times the scoring part of the trace under any layout.
 struct Scorer<'a> {
     calibration: &'a Calibration,
+    code: &'a Rebuilt<'a>,
     stretches: &'a [Stretch],
     grounded: Grounded<'a>,
 }
@@ -131,6 +142,17 @@ impl Scorer<'_> {
             (self.grounded.time(&fetched), fetched.attribute(stretch, image, timer, |_, _| {}))
         };
         self.stretches.iter().zip(fetched).map(score).unzip()
+    }
+
+    /// For a small program, the times with each stretch's own shift, which is a multiple of `alignment`.
+    fn shifted(&self, image: &Image, alignment: u64) -> Option<Vec<Timed>> {
+        let time = |(stretch, turn): (&Stretch, u64)| {
+            let shift = (turn * SHIFT_STEP % LINE).next_multiple_of(alignment);
+            let image = image.shifted(shift, |block| !self.code.cells_of[block].is_empty());
+            self.grounded.time(&stretch.fetch(&mut Fetcher::new(&self.calibration.cpu, &image)))
+        };
+        let is_small = self.code.blocks.iter().map(|block| block.code.len()).sum::<usize>() <= SMALL_BYTES;
+        is_small.then(|| self.stretches.iter().zip(0..).map(time).collect())
     }
 
     fn frontend(&self, before: &[Timed], after: &[Timed], counts: &[Counts]) -> Frontend {
