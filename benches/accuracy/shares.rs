@@ -22,7 +22,7 @@ const CALLS: u32 = 10_000;
 type DrawWork = fn(f64) -> Work;
 
 pub fn run(calibration: &Calibration) -> Result<String> {
-    let mut rng = fastrand::Rng::with_seed(2);
+    let mut rng = fastrand::Rng::with_seed(3);
     let kinds: [(&str, DrawWork); 3] = [
         ("Independent instructions", |_| Work::None),
         ("A chain of multiplications", |roll| Work::Multiply(0.02 + 0.25 * roll)),

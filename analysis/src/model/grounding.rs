@@ -1,8 +1,9 @@
 //! Ties the model to the clock.
 //!
-//! A trace says nothing of data, so the backend's time is unknown, beyond what `dataflow` finds. The rest is taken to be whatever makes the modelled time
-//! of the recorded layout equal the native time. How evenly it is spread stays unknown, and decides how much of the
-//! frontend's delay hides behind it; so every stretch is timed under three backends, and intervals span them.
+//! A trace says nothing of data, so the backend's time is unknown, beyond what `dataflow` finds. The rest is taken to be
+//! whatever makes the modelled time of the recorded layout equal the native time. How evenly it is spread stays unknown,
+//! and decides how much of the frontend's delay hides behind it; so every stretch is timed under three backends, and
+//! intervals span them. Where the model is too slow even with no such rest, its stalls are scaled down to fit.
 
 use super::replay::Fetched;
 use super::weighted::Weighted;
@@ -17,6 +18,8 @@ const PAUSED: [f64; 3] = [1.0, 0.3, 1.0];
 /// The backend's cycles for each instruction where no native time is known, in the same order. With the peak rate
 /// they span stall-free speeds from about one instruction a cycle to five.
 const ASSUMED_CYCLES: [f64; 3] = [0.2, 0.8, 0.0];
+/// A native time that leaves room for less of the stalls than this is itself in doubt.
+const LEAST_CREDIBLE: f64 = 0.25;
 /// Events on which the backend is solved for.
 const SAMPLE_EVENTS: usize = 300_000;
 /// The model's own error in a share: this much always, and more towards the middle of the range.
@@ -33,12 +36,20 @@ pub(crate) struct Timed {
     pub elapsed: [Elapsed; 3],
 }
 
+impl Timed {
+    fn stalled_share(&self, case: usize) -> f64 {
+        self.elapsed[case].stalled / self.elapsed[case].total
+    }
+}
+
 /// A recording's backends.
 pub(crate) struct Grounded<'a> {
     trace: &'a Trace,
     calibration: &'a Calibration,
     /// For each instruction, in the order of [`PAUSED`].
     pub backends: [Backend; 3],
+    /// The share of the modelled stalls that the native time has room for, under each backend.
+    credible: [f64; 3],
     grounding: Grounding,
 }
 
@@ -52,7 +63,7 @@ impl<'a> Grounded<'a> {
     ) -> Self {
         let split = |ns: f64, case: usize| Backend { steady: ns * (1.0 - PAUSED[case]), paused: ns * PAUSED[case] };
         let assumed = std::array::from_fn(|case| split(ASSUMED_CYCLES[case] * calibration.costs.cycle, case));
-        let mut this = Self { trace, calibration, backends: assumed, grounding: Grounding::None };
+        let mut this = Self { trace, calibration, backends: assumed, credible: [1.0; 3], grounding: Grounding::None };
         let Some(NativeSpeed { ns_per_instruction: native, source }) = native_speed(recording, trace) else {
             return this;
         };
@@ -74,7 +85,14 @@ impl<'a> Grounded<'a> {
                 enough[case] = trial[case];
             }
         }
-        Self { backends: std::array::from_fn(|case| split(enough[case], case)), grounding: source, ..this }
+        this.backends = std::array::from_fn(|case| split(enough[case], case));
+        let timed: Vec<Timed> = samples.iter().map(|sample| this.time(sample)).collect();
+        let credible = std::array::from_fn(|case| {
+            let shares = timed.iter().map(|stretch| (this.time_weight(stretch, case), stretch.stalled_share(case)));
+            let excess = 1.0 - targets[case] / this.pace(&timed, case);
+            if excess > 0.0 { (1.0 - excess / Mean::of(shares).value).max(LEAST_CREDIBLE) } else { 1.0 }
+        });
+        Self { credible, grounding: source, ..this }
     }
 
     /// The whole run's nanoseconds for each instruction.
@@ -94,11 +112,11 @@ impl<'a> Grounded<'a> {
     }
 
     pub fn time(&self, fetched: &Fetched) -> Timed {
-        Timed {
-            weight: fetched.weight,
-            instructions: fetched.instructions,
-            elapsed: fetched.time(&self.calibration.costs, self.backends),
+        let mut elapsed = fetched.time(&self.calibration.costs, self.backends);
+        for (Elapsed { total, stalled }, credible) in elapsed.iter_mut().zip(self.credible) {
+            (*total, *stalled) = (*total - *stalled * (1.0 - credible), *stalled * credible);
         }
+        Timed { weight: fetched.weight, instructions: fetched.instructions, elapsed }
     }
 
     /// The mean of a figure over the run's time. `figure` is given the index of a stretch and that of a backend.
@@ -138,7 +156,7 @@ impl<'a> Grounded<'a> {
 
     /// The verdict on stretches with these times, and with these weighed counts between them.
     pub fn frontend(&self, timed: &[Timed], counts: Counts) -> Frontend {
-        let share = |index: usize, case: usize| timed[index].elapsed[case].stalled / timed[index].elapsed[case].total;
+        let share = |index: usize, case: usize| timed[index].stalled_share(case);
         let doubt = |share: f64| {
             (DOUBT + DOUBT_OF_SHARE * (share * (1.0 - share)).sqrt()).hypot(self.calibration.error * share)
         };

@@ -62,7 +62,7 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
             schedule.charge(started.elapsed());
             if let Some(speedometer) = speedometer.as_mut().filter(|_| schedule.busy >= next_census) {
                 let started = Instant::now();
-                measure_speed(&mut tracer, thread, speedometer);
+                measure_speed(&mut tracer, thread, speedometer, BURST_LIMIT * if options.frugal { 1 } else { 4 });
                 next_census = (schedule.busy * 2).max(schedule.busy + started.elapsed().mul_f64(3.0));
             }
         } else {
@@ -121,16 +121,17 @@ fn burst(tracer: &mut Tracer<Sampler>, take: Take) -> Take {
     }
 }
 
-fn measure_speed(tracer: &mut Tracer<Sampler>, thread: Thread, speedometer: &mut Speedometer) {
+/// `limit` is the longest that the census may take.
+fn measure_speed(tracer: &mut Tracer<Sampler>, thread: Thread, speedometer: &mut Speedometer, limit: Duration) {
     let Some(hit_cost) = speedometer.hit_cost() else { return };
-    let Job::Census(census) = run(tracer, thread, Job::Census(Census::new(thread, CENSUS)), BURST_LIMIT) else {
+    let Job::Census(census) = run(tracer, thread, Job::Census(Census::new(thread, CENSUS)), limit) else {
         return;
     };
     let Some(beat) = census.best_beat(&tracer.sink().paths, hit_cost) else { return };
     let rate = disturb(tracer, thread, |tracer| speedometer.measure(thread, &beat, |pause| tracer.run_for(pause)));
     let Some(rate) = rate else { return };
     // If the program has moved on to other work, the hits say nothing about its speed.
-    let Job::Census(after) = run(tracer, thread, Job::Census(Census::new(thread, CENSUS / 3)), BURST_LIMIT / 3) else {
+    let Job::Census(after) = run(tracer, thread, Job::Census(Census::new(thread, CENSUS / 3)), limit / 3) else {
         return;
     };
     if after.confirms(&beat, &tracer.sink().paths) {

@@ -13,8 +13,14 @@ const SIGNIFICANCE: f64 = 0.01;
 const MAX_ERROR: f64 = 0.2;
 /// Only for choosing among beats: about what a core runs in a nanosecond.
 const TYPICAL_RATE: f64 = 6.0;
-/// How far the cost of a breakpoint may be from what we measure of it, since a trap also disturbs the caches.
-pub const HIT_COST_DOUBT: f64 = 0.25;
+/// A path whose periods vary more than this runs in clusters, of which a census sees too few to tell its mean period.
+const MAX_VARIATION: f64 = 1.5;
+
+/// How far the cost of a breakpoint's hit may be from what we measure of it on a tiny function. A trap also disturbs
+/// the predictors and caches, which takes a large program some tens of microseconds to recover from.
+pub fn doubt_of_hit(cost: Duration) -> Duration {
+    cost / 4 + Duration::from_micros(20)
+}
 
 /// An instruction that recurs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,7 +83,12 @@ impl Census {
         // simplex, and those with a variation of at most `seen` fill a ball with about this share of its volume.
         let luck = (seen * (std::f64::consts::TAU / std::f64::consts::E).sqrt()).powf(gaps - 1.0);
         let variation = if luck * (self.runs.len() as f64) < SIGNIFICANCE { seen } else { seen.max(1.0) };
-        throughout.then_some(Beat { address: 0, period, error: variation / gaps.sqrt(), variation })
+        (throughout && variation <= MAX_VARIATION).then_some(Beat {
+            address: 0,
+            period,
+            error: variation / gaps.sqrt(),
+            variation,
+        })
     }
 
     /// Whether a beat from an earlier census has kept its pace, as far as this one can tell.
@@ -93,7 +104,7 @@ impl Census {
     /// The beat that promises the least error, given what each of its runs will cost to count.
     pub fn best_beat(&self, paths: &Paths, hit_cost: Duration) -> Option<Beat> {
         let doubt =
-            |beat: &Beat| beat.error.hypot(HIT_COST_DOUBT * hit_cost.as_nanos() as f64 * TYPICAL_RATE / beat.period);
+            |beat: &Beat| beat.error.hypot(doubt_of_hit(hit_cost).as_nanos() as f64 * TYPICAL_RATE / beat.period);
         let ran = || (0..).map(PathId).zip(&self.runs).filter(|(_, runs)| runs.count > 0);
         let mut beats: Vec<(PathId, Beat)> = ran().filter_map(|(id, runs)| Some((id, self.beat(runs)?))).collect();
         beats.retain(|(_, beat)| doubt(beat) < MAX_ERROR);

@@ -12,7 +12,7 @@ use nix::time::ClockId;
 use perf_event::events::{Breakpoint, Software};
 use perf_event::{Builder, Counter};
 
-use super::census::{Beat, HIT_COST_DOUBT};
+use super::census::{Beat, doubt_of_hit};
 use super::now;
 use crate::trace::{NativeRate, Window};
 
@@ -45,7 +45,7 @@ impl Speedometer {
         beat: &Beat,
         mut wait: impl FnMut(Duration) -> bool,
     ) -> Option<NativeRate> {
-        let hit_cost = self.hit_cost()?.as_secs_f64();
+        let (hit_cost, doubt) = self.hit_cost().map(|cost| (cost.as_secs_f64(), doubt_of_hit(cost).as_secs_f64()))?;
         wait(SETTLE);
         let (start, kernel_before) = (now(), kernel_seconds(thread)?);
         let mut breakpoint = counter(Breakpoint::execute(beat.address), thread.tid).ok()?;
@@ -65,7 +65,8 @@ impl Speedometer {
         let count = hits as f64;
         let overhead = kernel.max(count * hit_cost);
         let seconds = cpu - overhead;
-        let errors = [beat.error, beat.variation / count.sqrt(), 0.5 / count, HIT_COST_DOUBT * overhead / seconds];
+        let errors =
+            [beat.error, beat.variation / count.sqrt(), 0.5 / count, (count * doubt).max(overhead / 4.0) / seconds];
         (hits >= MIN_HITS && seconds > overhead).then(|| NativeRate {
             window: Window { tid: thread.tid, time: start..now() },
             instructions: count * beat.period,
