@@ -61,8 +61,12 @@ fn time(program: &Program, names: &[&str], budget: Duration) -> Result<Compariso
 
 fn gains(app: &Program) -> Result<()> {
     println!("| On `app` | Against | Speed-up | 95% interval |\n|---|---|---:|---|");
-    for names in [&["paged", "hot-cold"][..], &["lazy", "tuned", "tuned+huge"], &["ext-tsp", "tuned"]] {
-        for outcome in &time(app, names, Duration::from_secs(12))?.outcomes[1..] {
+    for names in [
+        &["paged", "hot-cold"][..],
+        &["lazy", "hot-cold", "call-graph", "ext-tsp", "tuned", "tuned+huge", "random"],
+        &["ext-tsp", "tuned"],
+    ] {
+        for outcome in &time(app, names, Duration::from_secs(8) * names.len() as u32)?.outcomes[1..] {
             let Timing { speedup, .. } = outcome.measured;
             let interval = format!("{:.3} to {:.3}", speedup.low, speedup.high);
             println!("| `{}` | `{}` | {:.3} | {interval} |", outcome.variant, names[0], speedup.value);

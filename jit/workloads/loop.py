@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 
-FRAMES = 200
+FRAMES = 100
 SIEVE_SIZE = 4096
 
 SET, ADD, ADD_CONSTANT, MULTIPLY, XOR, MASK, LOAD, STORE, JUMP_IF_LESS, JUMP_IF_SET, HALT = range(11)

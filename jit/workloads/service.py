@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     Scope = dict[str, Any]
     Handler = Callable[["Shop", dict[str, str]], str]
 
-REQUESTS = 200000
+REQUESTS = 100000
 
 
 class NotFound(Exception):

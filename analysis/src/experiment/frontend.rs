@@ -4,14 +4,17 @@
 //! their own.
 
 use super::runner::Runner;
-use super::steady_trace::record_like;
+use super::steady_trace::{record_like, record_whole};
 use super::{Comparison, Doubt, JitStats, Outcome, Predicted, Span};
 use crate::calibration::Calibration;
+use crate::counters::Pmu;
 use crate::{Recording, Result, model, what_if};
 
 /// Half are planned on and half scored on.
 const BASELINE_BURSTS: usize = 24;
 const OTHER_BURSTS: usize = 9;
+/// A run of up to this many seconds is traced whole, unless there are counters to give its speed.
+const SHORT_SECONDS: f64 = 0.75;
 
 /// Fills in frontend figures and predictions. A failure costs only those, and becomes a doubt.
 pub(super) fn explain(
@@ -65,6 +68,9 @@ fn simulate_others(
 /// Records the span that was timed, and keeps the hardware's counts.
 fn trace(outcome: &mut Outcome, runner: &Runner, bursts: usize) -> Result<Recording> {
     runner.check_interrupts()?;
+    if outcome.stats.total_seconds < SHORT_SECONDS && Pmu::discover().is_empty() {
+        return record_whole(runner, &outcome.variant, outcome.measured.span, outcome.measured.seconds);
+    }
     let steady_seconds = outcome.stats.steady_seconds.filter(|_| outcome.measured.span == Span::Steady);
     let recording =
         record_like(runner, &outcome.variant, &JitStats { steady_seconds, ..outcome.stats.clone() }, bursts)?;

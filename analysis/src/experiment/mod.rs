@@ -61,15 +61,15 @@ pub struct Experiment {
 impl Experiment {
     /// The default comparison of `programs`.
     pub fn new(executable: PathBuf, programs: Vec<Program>) -> Self {
-        use Algorithm::{Compact, ExtTsp, HotCold, Lazy, Paged, Tuned};
-        let layouts = [Paged, Lazy, Compact, HotCold, ExtTsp, Tuned].map(|algorithm| Variant::layout(algorithm.into()));
+        use Algorithm::{Compact, HotCold, Lazy, Paged, Tuned};
+        let layouts = [Paged, Lazy, Compact, HotCold, Tuned].map(|algorithm| Variant::layout(algorithm.into()));
         let variants = [Variant::Interpreter].into_iter().chain(layouts).collect();
         Self {
             executable,
             programs,
             variants,
             baseline: None,
-            budget: Duration::from_secs(12),
+            budget: Duration::from_secs(8),
             rounds: None,
             trace: true,
             trace_all: false,

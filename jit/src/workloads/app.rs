@@ -44,7 +44,7 @@ pub struct App {
 
 impl Default for App {
     fn default() -> Self {
-        Self { seed: 1, resources: 80, records: 4, unpredictable: 0.03, requests: 180_000 }
+        Self { seed: 1, resources: 80, records: 4, unpredictable: 0.03, requests: 100_000 }
     }
 }
 
