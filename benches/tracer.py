@@ -168,15 +168,17 @@ def against_cachegrind(name: str, command: list[str]) -> bool:
 
 
 def bench_bursts(only: list[str]) -> bool:
-    """The exact run is shorter, since it is the same work again and again."""
-    programs = {"CPython": (library(CPYTHON, 4000), library(CPYTHON, 800)), "Node": (transpile(700), transpile(250))}
+    """Misses are compared on a shorter run, with no runtime flags, since those differ between the modes."""
+    programs = {"CPython": (library(CPYTHON, 4000), library(CPYTHON, 800)), "Node": (transpile(700), transpile(400))}
     heading("Program", "Native", "With bursts", "L1i misses per 1,000, bursts", "exact", "iTLB, bursts", "exact")
     passed = True
     for name, (long, short) in programs.items():
         if only and name not in only:
             continue
-        native, bursts, sampled = run(long), record(long), frontend()
-        record(short, "--exact")
+        native, bursts = run(long), record(long)
+        record(short, "--no-runtime-flags")
+        sampled = frontend()
+        record(short, "--exact", "--no-runtime-flags")
         exact, cells = frontend(), []
         for key in ("l1i_misses", "itlb_misses"):
             rates = [1000 * figures[key] / figures["instructions"] for figures in (sampled, exact)]

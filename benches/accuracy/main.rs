@@ -1,7 +1,7 @@
 //! Holds the model's predictions against a stopwatch, and writes the chart and tables of `docs/accuracy.md`.
 //!
 //! `cargo bench --bench accuracy [-- layouts shares]`, after `scripts/install-python-peers`. While you work on the model,
-//! ask for `seen`, which keeps the other programs out of sight and leaves the page alone.
+//! ask for `seen`, or for programs by name, which keeps the others out of sight and leaves the page alone.
 
 mod chart;
 mod layouts;
@@ -15,6 +15,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use jitscope_analysis::calibration::Calibration;
+use programs::Subject;
 
 fn main() -> Result<()> {
     let python_path = programs::python_path()?;
@@ -45,8 +46,10 @@ fn main() -> Result<()> {
         publish("summary", &(machine + &layouts::summary(&results)))?;
         publish("programs", &(layouts::table(&results) + &left_out))?;
     }
-    if asked.iter().any(|part| part == "seen") {
-        println!("{}", layouts::summary(&layouts::run(|subject| !subject.unseen)?.0));
+    let is_chosen =
+        |subject: &Subject| asked.iter().any(|part| part == subject.name() || part == "seen" && !subject.unseen);
+    if asked.iter().any(|part| part != "layouts" && part != "shares") {
+        println!("{}", layouts::summary(&layouts::run(is_chosen)?.0));
     }
     Ok(())
 }

@@ -41,8 +41,11 @@ const APPS: [(usize, usize, f64); 16] = [
     (64, 4, 0.0),
     (120, 40, 0.05),
     (240, 4, 0.03),
-    (500, 4, 0.03),
+    (620, 4, 0.03),
 ];
+
+/// For each resource. With fewer, a large application is still being compiled when its run ends.
+const WARM_UP_REQUESTS: u64 = 400;
 
 pub struct Subject {
     program: Program,
@@ -100,7 +103,7 @@ pub fn all(folder: &Path) -> Result<Vec<Subject>> {
     for (seed, (resources, records, unpredictable)) in (100..).zip(APPS) {
         let source = App { seed, resources, records, unpredictable, ..App::default() }.source();
         let workload = Workload { name: format!("app-{resources}"), source };
-        add(&workload.name, workload.write_to(folder)?, &[], 20_000);
+        add(&workload.name, workload.write_to(folder)?, &[], (WARM_UP_REQUESTS * resources as u64).max(20_000));
     }
     subjects.last_mut().into_iter().for_each(|largest| largest.unseen = true);
     Ok(subjects)

@@ -67,8 +67,7 @@ pub(super) fn record_like(runner: &Runner, variant: &Variant, earlier: &JitStats
 
 /// Traces every instruction, and keeps the bursts of `span`, whose work takes `seconds` untraced.
 pub(super) fn record_whole(runner: &Runner, variant: &Variant, span: Span, seconds: f64) -> Result<Recording> {
-    let options = trace::Options { warm_up: 500_000, length: 1_000_000, ..trace::Options::default() };
-    let (mut recording, stats) = record_once(runner, variant, Tracing::Exact, options)?;
+    let (mut recording, stats) = record_once(runner, variant, Tracing::Exact, trace::Options::default())?;
     let Some(trace) = &mut recording.trace else { return Ok(recording) };
     let start = stats.steady_from_nanoseconds.filter(|_| span == Span::Steady).unwrap_or(0);
     // A burst's weight is the instructions up to its thread's next, so the span starts somewhere in one of those.

@@ -100,7 +100,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { tracing: Tracing::Bursts, frequency: 999, runtime_flags: true, trace: trace::Options::default() }
+        Self { tracing: Tracing::Bursts, frequency: 599, runtime_flags: true, trace: trace::Options::default() }
     }
 }
 

@@ -58,7 +58,16 @@ impl Session {
             let target = if start == Start::Now { trace::Target::Running(pid) } else { trace::Target::Held(pid) };
             let paused_counters = counters.iter().flat_map(Counters::leaders).collect();
             turns = (sampler.is_err() && !exact).then(|| Turns::for_bursts(target)).flatten();
-            let options = trace::Options { exact, paused_counters, turns: turns.clone(), ..options.trace.clone() };
+            // Beside exact counts, bursts serve only the costlier parts of the model, and half as much of them does.
+            let [warm_up, length] = [options.trace.warm_up, options.trace.length].map(|size| size >> u32::from(exact));
+            let options = trace::Options {
+                exact,
+                warm_up,
+                length,
+                paused_counters,
+                turns: turns.clone(),
+                ..options.trace.clone()
+            };
             match trace::Capture::start(target, &options) {
                 Ok(capture) => tracer = Some(capture),
                 // Without the tracer, an exact recording would hold nothing.

@@ -28,8 +28,8 @@ struct Sets<const PARTS: usize> {
     ways: usize,
     /// The item in each way of each set. Item 0 is never used, and stands for none.
     items: Vec<u32>,
-    /// The set of each item.
-    homes: Vec<u16>,
+    /// The set of each item, unless its low bits give that. They do while the sets span no more than a page.
+    homes: Option<Vec<u16>>,
     misses: Vec<[u64; PARTS]>,
 }
 
@@ -46,7 +46,8 @@ impl<const PARTS: usize> Sets<PARTS> {
     #[inline(never)]
     fn miss(&mut self, last_used: &mut [u64], item: usize, path: usize, part: usize) {
         self.misses[path][part] += 1;
-        let set = &mut self.items[usize::from(self.homes[item]) * self.ways..][..self.ways];
+        let home = self.homes.as_ref().map_or(item & (self.sets - 1), |homes| homes[item].into());
+        let set = &mut self.items[home * self.ways..][..self.ways];
         let rank = |way: usize, item: u32| last_used[item as usize] + way as u64;
         // A tree of conditional moves: branches here would be mispredicted, and a chain would be slow.
         let older = |a: u64, b: u64| select_unpredictable(a < b, a, b);
@@ -69,17 +70,19 @@ struct Lru<const PARTS: usize> {
 }
 
 impl<const PARTS: usize> Lru<PARTS> {
-    fn new(geometry: Geometry) -> Self {
+    fn new(geometry: Geometry, items_per_page: usize) -> Self {
         let (sets, ways) = geometry.shape();
         assert!(ways as u64 <= TICK && sets <= 1 << 16);
-        let sets = Sets { sets, ways, items: vec![0; sets * ways], homes: Vec::new(), misses: Vec::new() };
+        let homes = (sets > items_per_page).then(Vec::new);
+        let sets = Sets { sets, ways, items: vec![0; sets * ways], homes, misses: Vec::new() };
         Self { last_used: Vec::new(), sets }
     }
 
     /// Adds an item for the line or page with this number.
     fn add(&mut self, number: u64) {
         self.last_used.push(0);
-        self.sets.homes.push((number as usize & (self.sets.sets - 1)) as u16);
+        let home = (number as usize & (self.sets.sets - 1)) as u16;
+        self.sets.homes.iter_mut().for_each(|homes| homes.push(home));
     }
 
     fn switch(&mut self, contents: &mut Contents) {
@@ -131,8 +134,8 @@ impl Counter {
             hot: Vec::new(),
             next_pages: Vec::new(),
             dense_pages: FxHashMap::default(),
-            l1i: Lru::new(l1i),
-            itlb: Lru::new(itlb),
+            l1i: Lru::new(l1i, LINES_PER_PAGE),
+            itlb: Lru::new(itlb, 1),
             time: 0,
             current: 0,
             parked: FxHashMap::default(),
@@ -183,10 +186,17 @@ impl Counter {
         }
         let (hot, mut time, mut total) = (self.hot.as_mut_slice(), self.time, 0);
         let (lines, pages) = (self.l1i.last_used.as_mut_slice(), self.itlb.last_used.as_mut_slice());
-        for path in paths.iter().map(|path| path.0 as usize) {
-            let Some(hot) = hot.get_mut(path) else { continue };
+        // This pass has no branch to mispredict, so its loads overlap, and the next finds them all at hand.
+        let mut fetched = 0;
+        for path in paths {
+            let Some(hot) = hot.get_mut(path.0 as usize) else { continue };
             hot.runs += 1;
             total += u64::from(hot.instructions);
+            fetched |= lines[hot.line as usize];
+        }
+        std::hint::black_box(fetched);
+        for path in paths.iter().map(|path| path.0 as usize) {
+            let Some(hot) = hot.get(path) else { continue };
             let (line, more, long) = (hot.line as usize, usize::from(hot.more), hot.long);
             time += TICK;
             self.itlb.sets.touch(pages, line / LINES_PER_PAGE, time, path, 0);
