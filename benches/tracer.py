@@ -57,8 +57,8 @@ def library(python: str, modules: int) -> list[str]:
     return [python, str(WORKLOADS / "library.py"), str(modules)]
 
 
-def transpile(rounds: int) -> list[str]:
-    return ["node", str(WORKLOADS / "transpile.js"), str(MODULES), str(rounds)]
+def transpile(rounds: int, *flags: str) -> list[str]:
+    return ["node", *flags, str(WORKLOADS / "transpile.js"), str(MODULES), str(rounds)]
 
 
 def runtimes() -> dict[str, list[str]]:
@@ -168,8 +168,14 @@ def against_cachegrind(name: str, command: list[str]) -> bool:
 
 
 def bench_bursts(only: list[str]) -> bool:
-    """Misses are compared on a shorter run, with no runtime flags, since those differ between the modes."""
-    programs = {"CPython": (library(CPYTHON, 4000), library(CPYTHON, 800)), "Node": (transpile(700), transpile(400))}
+    """Misses are compared on a shorter run, with no runtime flags, since those differ between the modes.
+
+    There Node has one thread: its compiler and collector threads do other work when everything is slowed down.
+    """
+    programs = {
+        "CPython": (library(CPYTHON, 4000), library(CPYTHON, 800)),
+        "Node": (transpile(700), transpile(250, "--single-threaded")),
+    }
     heading("Program", "Native", "With bursts", "L1i misses per 1,000, bursts", "exact", "iTLB, bursts", "exact")
     passed = True
     for name, (long, short) in programs.items():

@@ -20,6 +20,10 @@ const PAUSED: [f64; 3] = [1.0, 0.3, 1.0];
 const ASSUMED_CYCLES: [f64; 3] = [0.2, 0.8, 0.0];
 /// A native time that leaves room for less of the stalls than this is itself in doubt.
 const LEAST_CREDIBLE: f64 = 0.25;
+/// A breakpoint measurement with a larger error than this was made on an irregular block. One of those can belong to a
+/// phase that was ending, so unless a regular one confirms it, the program may be this many times as fast.
+const REGULAR_ERROR: f64 = 0.08;
+const IRREGULAR_DOUBT: f64 = 4.0;
 /// Events on which the backend is solved for.
 const SAMPLE_EVENTS: usize = 300_000;
 /// The model's own error in a share: this much always, and more towards the middle of the range.
@@ -89,7 +93,7 @@ impl<'a> Grounded<'a> {
         let timed: Vec<Timed> = samples.iter().map(|sample| this.time(sample)).collect();
         let credible = std::array::from_fn(|case| {
             let shares = timed.iter().map(|stretch| (this.time_weight(stretch, case), stretch.stalled_share(case)));
-            let excess = 1.0 - targets[case] / this.pace(&timed, case);
+            let excess = 1.0 - targets[case].max(native.value) / this.pace(&timed, case);
             if excess > 0.0 { (1.0 - excess / Mean::of(shares).value).max(LEAST_CREDIBLE) } else { 1.0 }
         });
         Self { credible, grounding: source, ..this }
@@ -178,7 +182,9 @@ fn native_speed(recording: &Recording, trace: &Trace) -> Option<NativeSpeed> {
         let each = Mean::of(rates().map(|rate| (rate.seconds, rate.relative_error))).value;
         let spread = (Z * (speed.error / speed.value).hypot(each / (rates().count() as f64).sqrt())).exp();
         let value = 1.0 / speed.value;
-        let ns_per_instruction = Estimate { value, low: value / spread, high: value * spread };
+        let is_irregular = rates().all(|rate| rate.relative_error > REGULAR_ERROR);
+        let low = value / if is_irregular { spread.max(IRREGULAR_DOUBT) } else { spread };
+        let ns_per_instruction = Estimate { value, low, high: value * spread };
         Some(NativeSpeed { ns_per_instruction, source: Grounding::Breakpoint })
     };
     let usable = |speed: &NativeSpeed| {
