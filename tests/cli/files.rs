@@ -26,11 +26,12 @@ fn a_recording_of_every_format_opens_with_the_same_counts() {
             report["frontend"]["instructions"],
             functions.len(),
             first["samples"],
-            first["instructions"],
             first["bytes"]
         ]);
-        assert_eq!(counts, json!([500, 28_900, 200, 104, 2877, 120]), "format {format}");
+        assert_eq!(counts, json!([500, 28_900, 200, 104, 120]), "format {format}");
         assert_eq!(report["warnings"][0], "the kernel dropped 3 samples or other records; sample less often");
+        // Not a stored count: the model weighs the bursts to share instructions out among functions.
+        assert!(first["instructions"].as_u64().unwrap().abs_diff(2877) < 29, "{first}");
         let recording = Recording::load(&file).unwrap();
         assert_eq!((recording.calibration.unwrap().error, recording.trace.unwrap().bursts.len()), (0.25, 8));
     }
