@@ -37,9 +37,9 @@ fn assert_no_litter(folder: &Folder, recording: &Recording) {
     }
 }
 
-/// The hot function ran optimised, and its listing has lines of `file`.
+/// The hot function ran optimised, and its listing has a sampled instruction whose file and line are `expected`.
 #[track_caller]
-fn assert_annotates(recording: &Recording, hot: &str, file: &str) {
+fn assert_annotates(recording: &Recording, hot: &str, expected: impl Fn(&str, u32) -> bool) {
     let mut frames = samples_in(recording, hot).into_iter().map(|sample| recording.leaf(sample));
     let frame = frames.find(|frame| recording.tier(frame) == Tier::Optimized).unwrap();
     let listings = Annotator::new(recording, []).function(frame.function).unwrap();
@@ -48,14 +48,15 @@ fn assert_annotates(recording: &Recording, hot: &str, file: &str) {
         .flat_map(|listing| &listing.instructions)
         .filter(|at| at.samples > 0)
         .filter_map(|at| at.source);
-    assert!(sources.any(|(name, _)| recording.files[name].ends_with(file)));
+    assert!(sources.any(|(name, line)| expected(&recording.files[name], line)));
 }
 
 #[test]
 fn node() {
     let Some(node) = program("node") else { return };
     let recording = record(&node, &[], "spin.js", "hotLoop");
-    assert_annotates(&recording, "*hotLoop", "spin.js");
+    // In some runs Node writes freed memory in place of the file's name, which then stays unknown.
+    assert_annotates(&recording, "*hotLoop", |file, line| line == 4 && (file.ends_with("spin.js") || file.is_empty()));
     assert!(recording.setup[0].to_string().contains("--perf-prof"));
 }
 
@@ -83,7 +84,8 @@ fn files_that_the_user_asked_for_are_kept() {
 #[test]
 fn hotspot() {
     let Some(java) = program("java") else { return };
-    assert_annotates(&record(&java, &["-Xbatch"], "Spin.java", "Spin.hotLoop(int)"), "hotLoop(int)", "Spin.java");
+    let recording = record(&java, &["-Xbatch"], "Spin.java", "Spin.hotLoop(int)");
+    assert_annotates(&recording, "hotLoop(int)", |file, _| file.ends_with("Spin.java"));
 }
 
 #[test]

@@ -63,7 +63,10 @@ impl Sheet {
         for instruction in &listing.instructions {
             let Instruction { address, starts_cache_line, samples, .. } = *instruction;
             if let Some((file, line)) = instruction.source.filter(|&here| source.replace(here) != Some(here)) {
-                rows.push(Row::Remark(format!("; {}:{line}", findings.recording.files[file])));
+                rows.push(Row::Remark(match &*findings.recording.files[file] {
+                    "" => format!("; line {line}, file unknown"),
+                    file => format!("; {file}:{line}"),
+                }));
             }
             rows.extend(instruction.label.iter().map(|label| Row::Remark(format!("{label}:"))));
             let counts = instruction.traced.unwrap_or_default();
