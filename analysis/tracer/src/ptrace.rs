@@ -29,6 +29,13 @@ pub enum Stop {
     Exec,
 }
 
+impl Stop {
+    /// The signal to pass on when the thread is let go, or zero.
+    pub fn signal(self) -> i32 {
+        if let Self::Signal(signal) = self { signal } else { 0 }
+    }
+}
+
 /// A `siginfo_t`.
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -26,6 +26,10 @@ fn can_be_borrowed(tid: Tid, registers: &user_regs_struct) -> bool {
 }
 
 impl<S: Sink> Tracer<'_, S> {
+    pub(super) fn berths(&self) -> impl Iterator<Item = &Berth> {
+        self.tracees.iter().filter_map(|tracee| tracee.berth.as_ref())
+    }
+
     /// Ends the thread's stream and frees its lane for the next thread.
     pub(super) fn vacate(&mut self, tracee: &mut Tracee) {
         let Some(Berth { thread, mut lane, space, stale }) = tracee.berth.take() else { return };
@@ -56,9 +60,8 @@ impl<S: Sink> Tracer<'_, S> {
     /// Takes the lanes out of the thread's process, unless one is in use.
     pub(super) fn clean_up(&mut self, thread: Thread, registers: &user_regs_struct) {
         let (Some(space), tid) = (self.spaces.remove(&thread.pid), Tid(thread.tid)) else { return };
-        let mut berths = self.tracees.iter().filter_map(|tracee| tracee.berth.as_ref());
         let mut shared = space.borrow_mut();
-        if !berths.any(|berth| Rc::ptr_eq(&berth.space, &space))
+        if !self.berths().any(|berth| Rc::ptr_eq(&berth.space, &space))
             && shared.is_seen_by(tid)
             && can_be_borrowed(tid, registers)
         {
@@ -76,8 +79,7 @@ impl<S: Sink> Tracer<'_, S> {
     }
 
     pub(super) fn list_mourners(&self, also: Option<&Berth>) {
-        let berths = self.tracees.iter().filter_map(|tracee| tracee.berth.as_ref());
-        self.mourners.set(berths.chain(also).map(|berth| berth.lane.memory()));
+        self.mourners.set(self.berths().chain(also).map(|berth| berth.lane.memory()));
     }
 
     pub(super) fn enter_lane(&mut self, tracee: &mut Tracee, mut registers: user_regs_struct) -> Outcome {

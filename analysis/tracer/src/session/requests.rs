@@ -112,8 +112,8 @@ impl<S: Sink> Tracer<'_, S> {
             return self.refuse(pid, Obstacle::Overwritten);
         }
         let flush = shared.code.announce(remap);
-        let busy = self.tracees.iter().filter_map(|tracee| tracee.berth.as_ref());
-        for lane in busy.filter(|berth| Rc::ptr_eq(&berth.space, space)).map(|berth| &berth.lane).chain(&shared.idle) {
+        let busy = self.berths().filter(|berth| Rc::ptr_eq(&berth.space, space));
+        for lane in busy.map(|berth| &berth.lane).chain(&shared.idle) {
             lane.cache.bar_pages(remap.range.clone(), |_| remap.executable);
         }
         drop(shared);

@@ -72,8 +72,7 @@ impl<S: Sink> Tracer<'_, S> {
             self.sink.gap(berth.thread, Gap::End);
             self.list_mourners(None);
         }
-        let signal = if let Stop::Signal(signal) = stop { signal } else { 0 };
-        tracee.tid().detach(signal).map_or(After::Attached, |()| After::Detached)
+        tracee.tid().detach(stop.signal()).map_or(After::Attached, |()| After::Detached)
     }
 
     fn take(&mut self, tid: Tid) -> Option<Tracee> {
@@ -118,7 +117,7 @@ impl<S: Sink> Tracer<'_, S> {
             Activity::Demoted => {
                 // If this fails the program runs without its privileges, which the warning says.
                 let _ = program::start_again(tid, &registers);
-                return tid.detach(if let Stop::Signal(signal) = stop { signal } else { 0 }).map(|()| After::Detached);
+                return tid.detach(stop.signal()).map(|()| After::Detached);
             }
             Activity::Stepping if stop == Stop::Signal(libc::SIGTRAP) => {
                 let info = tid.signal_info()?;
