@@ -18,6 +18,8 @@ const MAX_LINES: usize = Path::MAX_BYTES / LINE as usize + 1;
 
 /// Times are multiples of this, which leaves their low bits for the number of a way.
 const TICK: u64 = 512;
+/// How many misses to note before adding them up. Added together, their own cache misses overlap.
+const MAX_NOTED: usize = 1024;
 
 /// What a thread's cache holds while another thread runs: the item in each way, and when it was last used.
 type Contents = Vec<(u32, u64)>;
@@ -31,6 +33,8 @@ struct Sets<const PARTS: usize> {
     /// The set of each item, unless its low bits give that. They do while the sets span no more than a page.
     homes: Option<Vec<u16>>,
     misses: Vec<[u64; PARTS]>,
+    /// The path and part of each miss that is not in `misses` yet.
+    noted: Vec<(u32, u32)>,
 }
 
 impl<const PARTS: usize> Sets<PARTS> {
@@ -45,7 +49,7 @@ impl<const PARTS: usize> Sets<PARTS> {
     #[cold]
     #[inline(never)]
     fn miss(&mut self, last_used: &mut [u64], item: usize, path: usize, part: usize) {
-        self.misses[path][part] += 1;
+        self.noted.push((path as u32, part as u32));
         let home = self.homes.as_ref().map_or(item & (self.sets - 1), |homes| homes[item].into());
         let set = &mut self.items[home * self.ways..][..self.ways];
         let rank = |way: usize, item: u32| last_used[item as usize] + way as u64;
@@ -59,6 +63,10 @@ impl<const PARTS: usize> Sets<PARTS> {
         }
         oldest = (groups.len() * 8..).zip(rest).map(|(way, &item)| rank(way, item)).fold(oldest, older);
         last_used[std::mem::replace(&mut set[(oldest % TICK) as usize], item as u32) as usize] = 0;
+    }
+
+    fn add_up(&mut self) {
+        self.noted.drain(..).for_each(|(path, part)| self.misses[path as usize][part as usize] += 1);
     }
 }
 
@@ -74,7 +82,7 @@ impl<const PARTS: usize> Lru<PARTS> {
         let (sets, ways) = geometry.shape();
         assert!(ways as u64 <= TICK && sets <= 1 << 16);
         let homes = (sets > items_per_page).then(Vec::new);
-        let sets = Sets { sets, ways, items: vec![0; sets * ways], homes, misses: Vec::new() };
+        let sets = Sets { sets, ways, items: vec![0; sets * ways], homes, misses: Vec::new(), noted: Vec::new() };
         Self { last_used: Vec::new(), sets }
     }
 
@@ -96,16 +104,28 @@ impl<const PARTS: usize> Lru<PARTS> {
     }
 }
 
-/// What each run of a path needs. Four fit in a cache line.
+/// What each run of a path needs. Eight fit in a cache line, since waiting for these is much of the work.
 struct Hot {
-    runs: u64,
     /// The dense number of its first line. Those of a page are consecutive.
     line: u32,
-    instructions: u16,
-    /// How many more lines it has in that page.
+    /// It carries into [`Cold::runs`].
+    runs: u16,
+    /// One less than its instructions.
+    last_instruction: u8,
+    /// How many more lines it has in that page, plus [`Self::OVERHANGS`].
     more: u8,
-    /// Whether it has more than two lines, or its last instruction reaches into the next page.
-    long: bool,
+}
+
+impl Hot {
+    /// Its last instruction reaches into the next page.
+    const OVERHANGS: u8 = 0x80;
+}
+
+/// What few runs of a path need.
+struct Cold {
+    runs: u64,
+    /// The dense number of the page that it reaches into, or zero.
+    next_page: u32,
 }
 
 /// The misses of one path, by line and by page from its start.
@@ -117,8 +137,7 @@ pub struct PathMisses {
 
 pub struct Counter {
     hot: Vec<Hot>,
-    /// For each path, the dense number of the page that it reaches into, or zero.
-    next_pages: Vec<u32>,
+    cold: Vec<Cold>,
     dense_pages: FxHashMap<u64, u32>,
     l1i: Lru<MAX_LINES>,
     itlb: Lru<2>,
@@ -132,7 +151,7 @@ impl Counter {
     pub fn new(l1i: Geometry, itlb: Geometry) -> Self {
         let mut counter = Self {
             hot: Vec::new(),
-            next_pages: Vec::new(),
+            cold: Vec::new(),
             dense_pages: FxHashMap::default(),
             l1i: Lru::new(l1i, LINES_PER_PAGE),
             itlb: Lru::new(itlb, 1),
@@ -156,14 +175,9 @@ impl Counter {
         let line = self.dense_page(path.address / PAGE) * LINES_PER_PAGE as u32 + in_page as u32;
         let overhangs = first + lines <= last;
         let next_page = overhangs.then(|| self.dense_page(path.address / PAGE + 1));
-        self.hot.push(Hot {
-            runs: 0,
-            line,
-            instructions: path.instructions,
-            more: lines as u8 - 1,
-            long: lines > 2 || overhangs,
-        });
-        self.next_pages.push(next_page.unwrap_or(0));
+        let more = (lines as u8 - 1) | if overhangs { Hot::OVERHANGS } else { 0 };
+        self.hot.push(Hot { line, runs: 0, last_instruction: (path.instructions - 1) as u8, more });
+        self.cold.push(Cold { runs: 0, next_page: next_page.unwrap_or(0) });
         self.l1i.sets.misses.push([0; _]);
         self.itlb.sets.misses.push([0; _]);
     }
@@ -184,41 +198,55 @@ impl Counter {
             self.itlb.switch(&mut contents[1]);
             self.parked.insert(std::mem::replace(&mut self.current, tid), contents);
         }
-        let (hot, mut time, mut total) = (self.hot.as_mut_slice(), self.time, 0);
-        let (lines, pages) = (self.l1i.last_used.as_mut_slice(), self.itlb.last_used.as_mut_slice());
-        // This pass has no branch to mispredict, so its loads overlap, and the next finds them all at hand.
-        let mut fetched = 0;
-        for path in paths {
-            let Some(hot) = hot.get_mut(path.0 as usize) else { continue };
-            hot.runs += 1;
-            total += u64::from(hot.instructions);
-            fetched |= lines[hot.line as usize];
+        let instructions = self.fetch(paths);
+        if self.l1i.sets.noted.len() + self.itlb.sets.noted.len() > MAX_NOTED {
+            self.add_up();
         }
-        std::hint::black_box(fetched);
+        instructions
+    }
+
+    /// A function of its own, so that its loop has the registers to itself.
+    #[inline(never)]
+    fn fetch(&mut self, paths: &[PathId]) -> u64 {
+        let (hot, mut time, mut instructions) = (self.hot.as_mut_slice(), self.time, 0);
+        let (lines, pages) = (self.l1i.last_used.as_mut_slice(), self.itlb.last_used.as_mut_slice());
         for path in paths.iter().map(|path| path.0 as usize) {
-            let Some(hot) = hot.get(path) else { continue };
-            let (line, more, long) = (hot.line as usize, usize::from(hot.more), hot.long);
+            let Some(hot) = hot.get_mut(path) else { continue };
+            hot.runs = hot.runs.wrapping_add(1);
+            if hot.runs == 0 {
+                std::hint::cold_path();
+                self.cold[path].runs += 1 << u16::BITS;
+            }
+            instructions += u64::from(hot.last_instruction) + 1;
+            let (line, more) = (hot.line as usize, usize::from(hot.more));
             time += TICK;
             self.itlb.sets.touch(pages, line / LINES_PER_PAGE, time, path, 0);
             self.l1i.sets.touch(lines, line, time, path, 0);
-            if !long {
+            if more <= 1 {
                 // Using a path's only line twice is cheaper than a branch on its length.
                 time += TICK;
                 self.l1i.sets.touch(lines, line + more, time, path, more);
                 continue;
             }
-            for part in 1..more + 1 {
+            let in_page = more & !usize::from(Hot::OVERHANGS);
+            for part in 1..in_page + 1 {
                 time += TICK;
                 self.l1i.sets.touch(lines, line + part, time, path, part);
             }
-            if let page @ 1.. = self.next_pages[path] as usize {
+            if in_page != more {
+                let page = self.cold[path].next_page as usize;
                 time += TICK;
                 self.itlb.sets.touch(pages, page, time, path, 1);
-                self.l1i.sets.touch(lines, page * LINES_PER_PAGE, time, path, more + 1);
+                self.l1i.sets.touch(lines, page * LINES_PER_PAGE, time, path, in_page + 1);
             }
         }
         self.time = time;
-        total
+        instructions
+    }
+
+    fn add_up(&mut self) {
+        self.l1i.sets.add_up();
+        self.itlb.sets.add_up();
     }
 
     /// Drops the caches of a thread that has ended.
@@ -228,11 +256,12 @@ impl Counter {
     }
 
     /// Each path that ran, with its runs and misses.
-    pub fn totals(&self) -> impl Iterator<Item = (PathId, u64, PathMisses)> {
-        let misses =
-            self.l1i.sets.misses.iter().zip(&self.itlb.sets.misses).map(|(&l1i, &itlb)| PathMisses { l1i, itlb });
-        let all = (0..).map(PathId).zip(&self.hot).zip(misses);
-        all.filter(|((_, hot), _)| hot.runs > 0).map(|((id, hot), misses)| (id, hot.runs, misses))
+    pub fn totals(mut self) -> impl Iterator<Item = (PathId, u64, PathMisses)> {
+        self.add_up();
+        let runs = self.hot.into_iter().zip(self.cold).map(|(hot, cold)| cold.runs + u64::from(hot.runs));
+        let misses = self.l1i.sets.misses.into_iter().zip(self.itlb.sets.misses);
+        let all = (0..).map(PathId).zip(runs).zip(misses);
+        all.filter(|((_, runs), _)| *runs > 0).map(|((id, runs), (l1i, itlb))| (id, runs, PathMisses { l1i, itlb }))
     }
 }
 
@@ -240,6 +269,14 @@ impl Counter {
 mod tests {
     use super::*;
     use crate::model::Cache;
+
+    #[test]
+    fn counts_more_runs_and_instructions_than_its_small_fields_hold() {
+        let mut counter = Counter::new(Geometry::new(512, 8), Geometry::new(64, 64));
+        counter.define(PathId(0), Path { pid: 1, address: PAGE, code: &[0x90; 256], instructions: 256 });
+        assert_eq!(counter.run(1, &vec![PathId(0); 200_000]), 256 * 200_000);
+        assert!(counter.totals().map(|(_, runs, misses)| (runs, misses.l1i)).eq([(200_000, [1, 1, 1, 1, 0])]));
+    }
 
     #[test]
     fn agrees_with_a_plain_cache_for_each_thread() {

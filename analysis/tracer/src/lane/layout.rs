@@ -72,11 +72,13 @@ pub const LANDINGS_BYTES: u32 = 4 << 16;
 pub const LOG: Offset = LANDINGS + LANDINGS_BYTES;
 /// A chunk ends when the low 16 bits of the cursor are zero, which can be tested without touching the flags.
 pub const CHUNK: u32 = 1 << 16;
-pub const LOG_BYTES: u32 = 16 * CHUNK;
+/// The longest ring: a few milliseconds' worth, so that a thread runs on while another has the tracer's processor.
+pub const LONG_LOG: u32 = 112 * CHUNK;
+pub const SHORT_LOG: u32 = 16 * CHUNK;
 
 // ---- Code ----
 
-pub const STUBS: Offset = 2 << 20;
+pub const STUBS: Offset = 8 << 20;
 pub const STUB_BYTES: u32 = 32;
 /// In a stub: the program address at which to go on without the tracer, or zero for the one in [`TARGET`].
 pub const STUB_ADDRESS: u32 = 16;
@@ -87,4 +89,4 @@ pub const ROUTINES: Offset = 96 << 20;
 pub const FRAGMENTS: Offset = ROUTINES + PAGE;
 pub const FRAGMENTS_END: Offset = SIZE - PAGE;
 
-const _: () = assert!(LOG + CHUNK + LOG_BYTES <= STUBS);
+const _: () = assert!(LOG + CHUNK + LONG_LOG <= STUBS);

@@ -24,24 +24,25 @@ pub struct Lane {
     pub cache: Cache,
     /// Whether the target has only its first page.
     pub folded: bool,
-    /// The offset of the ring.
+    /// The offset of the ring, and its size.
     log: Offset,
+    log_bytes: u32,
     /// How far into the ring we have read.
     read: u32,
 }
 
 impl Lane {
-    pub fn new(memory: Memory, cookie: u64) -> Self {
+    pub fn new(memory: Memory, cookie: u64, log_bytes: u32) -> Self {
         let log = LOG + (memory.remote(LOG).wrapping_neg() % u64::from(CHUNK)) as u32;
         memory.store(LOG_START, memory.remote(log));
-        memory.store(LOG_END, memory.remote(log + LOG_BYTES));
+        memory.store(LOG_END, memory.remote(log + log_bytes));
         memory.store(COOKIE, cookie);
         memory.store(NAP + 8, 20_000_000);
         memory.word(OWNER).store(nix::unistd::gettid().as_raw() as u32, Relaxed);
         for number in syscalls::WATCHED {
             memory.write(WATCHED_CALLS + number as u32, &[1]);
         }
-        let mut lane = Self { cache: Cache::new(memory), folded: false, log, read: 0 };
+        let mut lane = Self { cache: Cache::new(memory), folded: false, log, log_bytes, read: 0 };
         lane.rewind();
         lane
     }
@@ -93,12 +94,17 @@ impl Lane {
     /// Bytes of log between what we have read and the address in `slot`.
     fn unread(&self, slot: Offset) -> u32 {
         let position = self.memory().load(slot).wrapping_sub(self.memory().remote(self.log)) as u32;
-        (position.wrapping_sub(self.read) % LOG_BYTES) & !3
+        (position.wrapping_add(self.log_bytes).wrapping_sub(self.read) % self.log_bytes) & !3
     }
 
     /// Bytes of finished chunks that we have not read.
     pub fn backlog(&self) -> u32 {
         self.unread(PUBLISHED)
+    }
+
+    /// Whether the ring is over half full.
+    pub fn is_congested(&self) -> bool {
+        self.backlog() > self.log_bytes / 2
     }
 
     /// Passes a little of the backlog to `sink`. Returns whether that finished a chunk.
@@ -126,13 +132,14 @@ impl Lane {
         for (path, entry) in paths.iter_mut().zip(self.memory().words(self.log + self.read, count)) {
             *path = PathId(entry.load(Relaxed));
         }
-        self.read = (self.read + count as u32 * 4) % LOG_BYTES;
+        self.read = (self.read + count as u32 * 4) % self.log_bytes;
         sink.executed(thread, &paths[..count]);
     }
 
     /// One chunk always stays empty, so that a full ring cannot be taken for an empty one.
     fn move_barrier(&self) {
-        self.memory().store(BARRIER, self.memory().remote(self.log + (self.read + LOG_BYTES - CHUNK) % LOG_BYTES));
+        let barrier = self.log + (self.read + self.log_bytes - CHUNK) % self.log_bytes;
+        self.memory().store(BARRIER, self.memory().remote(barrier));
     }
 
     fn rewind(&mut self) {

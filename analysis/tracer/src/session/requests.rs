@@ -5,7 +5,6 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{Errand, Goal, Tracer};
-use crate::lane::layout::LOG_BYTES;
 use crate::ptrace::Tid;
 use crate::syscalls::{self, Effect, Remap};
 use crate::target::maps::CodeMap;
@@ -56,7 +55,7 @@ impl<S: Sink> Tracer<'_, S> {
             Some(Request::Code(edge)) => edge,
             Some(Request::WatchedCall) => return self.answer_call(index),
             // Waking the thread for each chunk that we finish would cost more than reading the chunk.
-            Some(Request::LogSpace) if berth.lane.backlog() > LOG_BYTES / 2 => return,
+            Some(Request::LogSpace) if berth.lane.is_congested() => return,
             Some(Request::LogSpace) => {
                 berth.lane.wake();
                 return;

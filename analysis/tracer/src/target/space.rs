@@ -18,7 +18,7 @@ use nix::unistd::Pid;
 
 use super::inject::{Injector, Site};
 use super::maps::{self, CodeMap};
-use crate::lane::layout::{COOKIE, PAGE, SIZE, STUBS};
+use crate::lane::layout::{COOKIE, LONG_LOG, PAGE, SHORT_LOG, SIZE, STUBS};
 use crate::lane::{Lane, Memory};
 use crate::ptrace::{Stops, Tid};
 
@@ -31,6 +31,8 @@ const PROGRAMS: Range<u64> = 0x5555_0000_0000..0x5700_0000_0000;
 
 /// How many idle lanes keep their translations for threads to come.
 const WARM_LANES: usize = 16;
+/// How many lanes get a long log. A crowd of threads would take too much memory that way.
+const ROOMY_LANES: usize = 12;
 
 const WRITABLE: u64 = (libc::PROT_READ | libc::PROT_WRITE) as u64;
 const RUNNABLE: u64 = (libc::PROT_READ | libc::PROT_EXEC) as u64;
@@ -130,7 +132,8 @@ impl Space {
             let _ = injector.call(libc::SYS_munmap, &[address, LANE]);
         })?;
         self.mapped.push(address);
-        self.idle.push(Lane::new(memory, self.cookie));
+        let log_bytes = if self.mapped.len() <= ROOMY_LANES { LONG_LOG } else { SHORT_LOG };
+        self.idle.push(Lane::new(memory, self.cookie, log_bytes));
         Ok(())
     }
 

@@ -164,6 +164,11 @@ impl Asm {
         self.raw(&[0x48, 0x8d, 0x0c, 0x01]);
     }
 
+    /// `prefetchw`, which never faults.
+    pub fn prefetch_for_writing(&mut self, mem: Mem) {
+        self.with_memory(&[0x0f, 0x0d], Reg(1), mem, &[]);
+    }
+
     pub fn add_to_rsp(&mut self, bytes: u32) {
         self.raw(&[0x48, 0x8d, 0xa4, 0x24]);
         self.raw(&bytes.to_le_bytes());
@@ -261,6 +266,7 @@ mod tests {
         asm.add_to_rsp(8);
         asm.jump_through(0x100, 0x300);
         asm.jump_if(4, 0x20);
+        asm.prefetch_for_writing(Mem::Based(RCX, 8));
 
         let mut text = String::new();
         for instruction in instructions(0x9000, &asm.bytes) {
@@ -270,7 +276,7 @@ mod tests {
         }
         let expected = "mov [1030h],rsi; mov dword ptr [10h],7; mov rcx,[400h]; lea ecx,[rcx-12Ch]; mov r10d,5; \
             mov rax,10000000000h; crc32 ecx,word ptr [rax+8]; lea rsp,[rsp+8]; lea rax,[100h]; mov ecx,[rax+rcx*4]; \
-            lea rax,[rax+rcx+200h]; jmp rax; je 0000000000000020h; ";
+            lea rax,[rax+rcx+200h]; jmp rax; je 0000000000000020h; prefetchw [rcx+8]; ";
         assert_eq!(text, expected);
     }
 }

@@ -13,6 +13,9 @@ use super::routines::routines;
 use crate::Terminator;
 use crate::lane::layout::{CURSOR, LANDINGS, Offset, STUBS, TARGET};
 
+/// How many bytes ahead of the cursor the log is prefetched.
+const LOG_PREFETCH: i32 = 1024;
+
 /// The loose ends of a log entry, to be tied once there is a place that control does not fall into.
 struct ChunkTest {
     /// The end of the `jrcxz` that is taken when a chunk is full.
@@ -221,6 +224,10 @@ impl Cache {
         let path = program.define(start, &code[..state.done.into()]);
         self.asm.load(RCX, Mem::slot(CURSOR));
         self.asm.store_word(Mem::Based(RCX, 0), path.0);
+        // The tracer's processor has the log's lines. Half of all exits ask ahead, which is enough for any long loop.
+        if path.0.is_multiple_of(2) {
+            self.asm.prefetch_for_writing(Mem::Based(RCX, LOG_PREFETCH));
+        }
         self.asm.lea(RCX, Mem::Based(RCX, 4));
         self.asm.store(Mem::slot(CURSOR), RCX);
         let state = State { logged: true, spilled: Spilled::RCX, ..state };
