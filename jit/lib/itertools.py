@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _ABSENT: Any = object()
+_LINK_ITEMS = 255
 
 
 def count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
@@ -162,20 +163,38 @@ def zip_longest(*iterables: Iterable[Any], fillvalue: Any = None) -> Iterator[An
                 row.append(item)
             yield tuple(row)
 
-    return rows([iter(iterable) for iterable in iterables])
+    def pairs(left: Iterator[Any], right: Iterator[Any]) -> Iterator[Any]:
+        for item in left:
+            for other in right:
+                yield item, other
+                break
+            else:
+                yield item, fillvalue
+                for item in left:
+                    yield item, fillvalue
+                return
+        for other in right:
+            yield fillvalue, other
+
+    iterators = [iter(iterable) for iterable in iterables]
+    return pairs(*iterators) if len(iterators) == 2 else rows(iterators)
 
 
 def tee(iterable: Iterable[Any], n: int = 2, /) -> tuple[Iterator[Any], ...]:
     def follow(iterator: Iterator[Any], link: list[Any]) -> Iterator[Any]:
-        """A link is empty, or holds an item and the next link."""
+        """A link holds the items that have been fetched, and when it is full, the next link."""
         while True:
-            if not link:
-                item = next(iterator, _ABSENT)
-                if item is _ABSENT:
-                    return
-                link += (item, [])
-            item, link = link
-            yield item
+            for index in range(_LINK_ITEMS):
+                if index == len(link):
+                    for item in iterator:
+                        link.append(item)
+                        break
+                    else:
+                        return
+                yield link[index]
+            if len(link) == _LINK_ITEMS:
+                link.append([])
+            link = link[_LINK_ITEMS]
 
     if n < 0:
         raise ValueError("n must be >= 0")

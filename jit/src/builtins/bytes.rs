@@ -166,21 +166,23 @@ fn pop(vm: &mut Vm, receiver: Value, index: Option<i64>) -> PyResult {
     }
 }
 
-fn hex(vm: &mut Vm, bytes: &[u8], separator: Option<Value>, group: Option<i64>) -> PyResult<String> {
+fn hex(vm: &mut Vm, bytes: &[u8], separator: Option<Value>, group: Option<i64>) -> PyResult {
     let separator = match separator.map(|given| given.as_str().map(str::as_bytes).or(buffer(given))) {
         None => None,
-        Some(Some(&[byte @ ..0x80])) => Some(char::from(byte)),
+        Some(Some(&[byte @ ..0x80])) => Some(byte),
         Some(Some(_)) => return raise!(vm, ValueError, "sep must be length 1."),
         Some(None) => return raise!(vm, TypeError, "sep must be str or bytes."),
     };
     vm.check_text_size(bytes.len() * 3)?;
-    let (group, mut text) = (group.unwrap_or(1), String::with_capacity(bytes.len() * 2));
+    let (group, mut text) = (group.unwrap_or(1), Vec::with_capacity(bytes.len() * 2));
     for (index, byte) in bytes.iter().enumerate() {
-        let counted = if group < 0 { index } else { bytes.len() - index };
-        text.extend(separator.filter(|_| index > 0 && counted.is_multiple_of(group.unsigned_abs() as usize)));
-        text.extend([byte >> 4, byte & 15].map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
+        if let Some(separator) = separator.filter(|_| index > 0) {
+            let counted = if group < 0 { index } else { bytes.len() - index };
+            text.extend(counted.is_multiple_of(group.unsigned_abs() as usize).then_some(separator));
+        }
+        text.extend_from_slice(&[byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]));
     }
-    Ok(text)
+    Ok(Flavor::Str.make(vm, &text))
 }
 
 fn from_hex(vm: &mut Vm, class: Value, text: &str) -> PyResult {

@@ -43,8 +43,7 @@ pub struct State {
     pub ascii: [Value; 128],
     /// Empty buffers for building text.
     scratch: Vec<String>,
-    /// Offsets into the strs with wide characters that were indexed last, the latest first.
-    landmarks: Vec<(Gc<Str>, Vec<u32>)>,
+    landmarks: text::offsets::Landmarks,
     /// The containers whose `repr` is being written.
     being_shown: Vec<Value>,
     max_str_digits: usize,
@@ -62,7 +61,7 @@ impl Default for State {
         Self {
             ascii: [Value::UNDEFINED; 128],
             scratch: Vec::new(),
-            landmarks: Vec::new(),
+            landmarks: Default::default(),
             being_shown: Vec::new(),
             max_str_digits: number::digits::DEFAULT_MAX_DIGITS,
             identity_hash: Value::UNDEFINED,
@@ -75,7 +74,7 @@ impl Default for State {
 
 impl Trace for State {
     fn trace(&self, tracer: &mut Tracer) {
-        self.landmarks.iter().for_each(|(text, _)| text.trace(tracer));
+        self.landmarks.trace(tracer);
         self.being_shown.trace(tracer);
         self.standard.trace(tracer);
         self.redirections.trace(tracer);

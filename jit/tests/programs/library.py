@@ -105,3 +105,6 @@ PATHS = ["", "/", "//a", "a/b.c", "/a/../../b/", "./.x", "a/./b//..", "../a.b.c"
 sweep({name: getattr(os.path, name) for name in "split splitext normpath isabs".split()}, PATHS)
 sweep({"join": os.path.join}, PATHS, PATHS)
 print(repr(string.printable), os.path.relpath("/a/b/c", "/a/d"))
+first, second, third = itertools.tee(range(1000), 3)
+print(sum(itertools.islice(first, 510)), sum(a * b for a, b in zip(second, third)), list(first) == list(range(510, 1000)))
+print([list(itertools.zip_longest(range(a), range(b), fillvalue="-")) for a in (0, 1, 3) for b in (0, 1, 3)])

@@ -54,11 +54,12 @@ impl Case {
 
 #[inline]
 fn convert(vm: &mut Vm, text: Text, byte: impl Fn(&u8) -> u8, whole: fn(&str) -> String) -> PyResult {
+    if let Some(wide) = text.wide {
+        let converted = whole(wide.text());
+        return vm.check_text_size(converted.len()).map(|()| vm.string(&converted));
+    }
     text.build(vm, |_, out| {
-        match text.wide {
-            Some(wide) => out.extend_from_slice(whole(wide.text()).as_bytes()),
-            None => out.extend(text.bytes.iter().map(byte)),
-        }
+        out.extend(text.bytes.iter().map(byte));
         Ok(())
     })
 }
@@ -67,14 +68,15 @@ fn convert(vm: &mut Vm, text: Text, byte: impl Fn(&u8) -> u8, whole: fn(&str) ->
 #[inline]
 fn recase(vm: &mut Vm, text: Text, choose: impl Fn(Option<char>, char) -> Case) -> PyResult {
     text.build(vm, |vm, out| {
-        let mut before = None;
+        let (mut before, mut end) = (None, 0);
         for (index, (letter, bytes)) in text.letters().enumerate() {
+            end += bytes.len();
             match (choose(before.replace(letter), letter), bytes) {
                 (Case::Same, _) => out.extend(bytes),
                 (Case::Lower | Case::Folded, [byte]) => out.push(byte.to_ascii_lowercase()),
                 (_, [byte]) => out.push(byte.to_ascii_uppercase()),
                 (case, _) => {
-                    let word_ends = || text.letters().nth(index + 1).is_none_or(|(next, _)| !unicode::is_cased(next));
+                    let word_ends = || text.letter_at(end).is_none_or(|(next, _)| !unicode::is_cased(next));
                     let is_final_sigma = letter == 'Σ' && case == Case::Lower && index > 0 && word_ends();
                     out.extend(recase_letter(vm, if is_final_sigma { 'ς' } else { letter }, case)?.bytes());
                 }

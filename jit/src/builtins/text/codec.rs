@@ -105,14 +105,17 @@ impl Codec {
         if let Some(text) = str::from_utf8(bytes).ok().filter(|text| self.is_utf8() || text.is_ascii()) {
             return Ok(text.into());
         }
+        if self.encoding == Encoding::Latin1 {
+            return Ok(bytes.iter().copied().map(char::from).collect());
+        }
         let (mut text, mut offset) = (String::new(), 0);
         while let Some(&byte) = bytes.get(offset) {
-            let (valid, invalid) = match bytes[offset..].utf8_chunks().next().filter(|_| self.is_utf8()) {
+            let (valid, invalid) = match self.is_utf8().then(|| bytes[offset..].utf8_chunks().next()).flatten() {
                 Some(chunk) => {
                     text.push_str(chunk.valid());
                     (chunk.valid().len(), chunk.invalid().len())
                 }
-                None if byte.is_ascii() || self.encoding == Encoding::Latin1 => {
+                None if byte.is_ascii() => {
                     text.push(byte.into());
                     (1, 0)
                 }

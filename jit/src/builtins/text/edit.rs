@@ -103,30 +103,48 @@ fn expand_tabs(vm: &mut Vm, text: Text, size: Option<i64>) -> PyResult {
 }
 
 fn translate(vm: &mut Vm, text: &str, table: Value) -> PyResult {
+    const UNKNOWN: u8 = 0xff;
+    const DELETED: u8 = 0xfe;
     let translated = vm.build_string(|vm, out| {
+        // What a dict has made of each ASCII character, if that was one such character or none.
+        let mut known = [UNKNOWN; 128];
         for letter in text.chars() {
-            let key = Value::size(letter as usize);
-            let found = match table.cast::<Dict>() {
-                Some(table) => table.lookup(vm, key)?,
-                None => vm
-                    .get_item(table, key)
-                    .map(Some)
-                    .or_else(|raised| vm.catch(Exception::LookupError).map(|_| None).ok_or(raised))?,
-            };
-            match found.map(|found| vm.payload(found)) {
-                None => out.push(letter),
-                Some(Value::NONE) => {}
-                Some(found) => match (found.as_str(), Int::of(found)) {
-                    (Some(text), _) => out.push_str(text),
-                    (_, Some(int)) => out.push(code_point(vm, int)?),
-                    _ => return raise!(vm, TypeError, "character mapping must return integer, None or str"),
-                },
+            match known.get(letter as usize) {
+                Some(&byte @ ..0x80) => out.push(byte.into()),
+                Some(&DELETED) => {}
+                _ => {
+                    let start = out.len();
+                    translate_letter(vm, letter, table, out)?;
+                    if letter.is_ascii() && table.cast::<Dict>().is_some() && out.len() <= start + 1 {
+                        known[letter as usize] = out.as_bytes().get(start).copied().unwrap_or(DELETED);
+                    }
+                }
             }
-            vm.check_text_size(out.len())?;
         }
         Ok(())
     });
     translated.map(Gc::value)
+}
+
+fn translate_letter(vm: &mut Vm, letter: char, table: Value, out: &mut String) -> PyResult<()> {
+    let key = Value::size(letter as usize);
+    let found = match table.cast::<Dict>() {
+        Some(table) => table.lookup(vm, key)?,
+        None => vm
+            .get_item(table, key)
+            .map(Some)
+            .or_else(|raised| vm.catch(Exception::LookupError).map(|_| None).ok_or(raised))?,
+    };
+    match found.map(|found| vm.payload(found)) {
+        None => out.push(letter),
+        Some(Value::NONE) => {}
+        Some(found) => match (found.as_str(), Int::of(found)) {
+            (Some(text), _) => out.push_str(text),
+            (_, Some(int)) => out.push(code_point(vm, int)?),
+            _ => return raise!(vm, TypeError, "character mapping must return integer, None or str"),
+        },
+    }
+    vm.check_text_size(out.len())
 }
 
 fn make_translation(vm: &mut Vm, first: Value, to: Option<&str>, deleted: Option<&str>) -> PyResult<Gc<Dict>> {

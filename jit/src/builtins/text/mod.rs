@@ -5,6 +5,7 @@
 pub mod case;
 pub mod codec;
 pub mod edit;
+pub mod offsets;
 pub mod percent;
 pub mod search;
 pub mod spec;
@@ -18,9 +19,6 @@ use crate::object::{ByteArray, Bytes, Kind, Str};
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
-/// A str with other characters than ASCII is indexed through the offsets of every so many of them.
-const LANDMARK_SPACING: usize = 32;
-const STRINGS_WITH_LANDMARKS: usize = 8;
 /// Larger scratch buffers are not kept.
 const SCRATCH_BYTES: usize = 1 << 20;
 /// Stands for a byte outside ASCII. It has no case, and is no letter, digit or space.
@@ -175,7 +173,10 @@ fn wide_letter_at(text: Gc<Str>, offset: usize) -> Option<(char, usize)> {
 impl Vm {
     #[inline]
     pub fn string(&mut self, text: &str) -> Value {
-        Flavor::Str.make(self, text.as_bytes())
+        match *text.as_bytes() {
+            [byte] => self.character(byte.into()),
+            _ => Str::new(&mut self.heap, text).into(),
+        }
     }
 
     #[inline(always)]
@@ -189,40 +190,6 @@ impl Vm {
     #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) -> Value {
         Bytes::new(&mut self.heap, bytes).into()
-    }
-
-    /// Where a character starts, or the end.
-    #[inline]
-    pub fn byte_offset(&mut self, text: Gc<Str>, index: usize) -> usize {
-        if text.is_ascii { index } else { self.wide_offset(text, index) }
-    }
-
-    fn wide_offset(&mut self, string: Gc<Str>, index: usize) -> usize {
-        let text = string.text();
-        let after = |start: usize, count| {
-            text[start..].char_indices().nth(count).map_or(text.len(), |(offset, _)| start + offset)
-        };
-        match string.chars() - index {
-            0 => return text.len(),
-            _ if index <= LANDMARK_SPACING => return after(0, index),
-            rest @ ..=LANDMARK_SPACING => {
-                return text.char_indices().nth_back(rest - 1).map_or(0, |(offset, _)| offset);
-            }
-            _ => {}
-        }
-        let known = &mut self.builtins.landmarks;
-        match known.iter().position(|(other, _)| *other == string) {
-            Some(position) => known[..=position].rotate_right(1),
-            None => {
-                known.truncate(STRINGS_WITH_LANDMARKS - 1);
-                known.insert(0, (string, vec![0]));
-            }
-        }
-        let offsets = &mut known[0].1;
-        while offsets.len() <= index / LANDMARK_SPACING {
-            offsets.push(after(offsets[offsets.len() - 1] as usize, LANDMARK_SPACING) as u32);
-        }
-        after(offsets[index / LANDMARK_SPACING] as usize, index % LANDMARK_SPACING)
     }
 
     #[inline]

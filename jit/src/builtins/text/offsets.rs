@@ -1,0 +1,95 @@
+//! From the index of a character to the offset of its bytes, in constant time.
+//!
+//! A long str with other characters than ASCII is indexed through *landmarks*: the offsets of every so many characters.
+
+use rustc_hash::FxHashMap;
+
+use crate::heap::{Gc, Trace, Tracer};
+use crate::object::Str;
+use crate::vm::Vm;
+
+/// Characters from one landmark to the next.
+const SPACING: usize = 16;
+/// This near its start or end, a str needs no landmarks.
+const NEAR: usize = 32;
+/// Landmarks keep their strs alive, so all are forgotten when there are too many strs, or several with too many bytes.
+const MOST_STRINGS: usize = 4096;
+const FEW_STRINGS: usize = 8;
+const MOST_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub struct Landmarks {
+    /// By the bits of each str's value.
+    known: FxHashMap<u64, (Gc<Str>, Vec<u32>)>,
+    bytes: usize,
+}
+
+impl Trace for Landmarks {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.known.values().for_each(|(text, _)| text.trace(tracer));
+    }
+}
+
+impl Landmarks {
+    fn offset(&mut self, string: Gc<Str>, index: usize) -> usize {
+        let text = string.text();
+        match string.chars() - index {
+            0 => return text.len(),
+            _ if index <= NEAR => return skip_characters(text, 0, index),
+            rest @ ..=NEAR => return text.char_indices().nth_back(rest - 1).map_or(0, |(offset, _)| offset),
+            _ => {}
+        }
+        if self.known.len() > if self.bytes > MOST_BYTES { FEW_STRINGS } else { MOST_STRINGS } {
+            *self = Self::default();
+        }
+        let (_, offsets) = self.known.entry(string.value().bits()).or_insert_with(|| {
+            self.bytes += text.len();
+            (string, vec![0])
+        });
+        while offsets.len() <= index / SPACING {
+            offsets.push(skip_characters(text, offsets[offsets.len() - 1] as usize, SPACING) as u32);
+        }
+        skip_characters(text, offsets[index / SPACING] as usize, index % SPACING)
+    }
+}
+
+impl Vm {
+    /// Where a character starts, or the end.
+    #[inline]
+    pub fn byte_offset(&mut self, text: Gc<Str>, index: usize) -> usize {
+        if text.is_ascii { index } else { self.builtins.landmarks.offset(text, index) }
+    }
+}
+
+/// The offset that lies `count` characters after `offset`, or the end. It goes a word at a time.
+#[inline]
+fn skip_characters(text: &str, mut offset: usize, mut count: usize) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    while let Some(word) = text.as_bytes()[offset..].first_chunk().copied().map(u64::from_le_bytes) {
+        // In each byte, how many characters start there or earlier in the word.
+        let started = ((!word >> 7 | word >> 6) & ONES).wrapping_mul(ONES);
+        let Some(rest) = count.checked_sub((started >> 56) as usize) else {
+            let beyond = (started + (0x7f - count as u64) * ONES) & ONES << 7;
+            return offset + beyond.trailing_zeros() as usize / 8;
+        };
+        (offset, count) = (offset + 8, rest);
+    }
+    (offset..text.len()).filter(|&offset| text.is_char_boundary(offset)).nth(count).unwrap_or(text.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn skipping_by_words_agrees_with_decoding() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let text: String = (0..random.usize(..40)).map(|_| ['a', 'ö', '語', '🦀'][random.usize(..4)]).collect();
+            for (start, count) in text.char_indices().map(|(start, _)| (start, random.usize(..45))) {
+                let expected = text[start..].char_indices().nth(count).map_or(text.len(), |(offset, _)| start + offset);
+                assert_eq!(skip_characters(&text, start, count), expected, "{text} {start} {count}");
+            }
+        }
+    }
+}
