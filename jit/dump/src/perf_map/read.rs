@@ -1,9 +1,9 @@
 //! Reads perf maps as runtimes write them and as people save them.
 //!
-//! Accepted: `0x` on either number, either letter case, tabs, CRLF, a byte order mark, blank lines and a last line with
-//! no newline. Entries come in file order, which is the order of writing; they may overlap and repeat.
+//! Accepted: `0x` on either number, either letter case, tabs, CRLF or CR, a byte order mark, blank lines and a last line
+//! with no newline. Entries come in file order, which is the order of writing; they may overlap and repeat.
 
-use memchr::memchr;
+use memchr::{memchr2, memchr2_iter};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -79,7 +79,7 @@ impl<'a> Entries<'a> {
     /// The next line, without its newline.
     fn next_line(&mut self) -> Option<&'a [u8]> {
         let rest = self.map.get(self.offset..).filter(|rest| !rest.is_empty())?;
-        let line = &rest[..memchr(b'\n', rest).unwrap_or(rest.len())];
+        let line = &rest[..memchr2_iter(b'\n', b'\r', rest).find(|&at| ends_line(&rest[at..])).unwrap_or(rest.len())];
         self.offset += line.len() + 1;
         self.lines_read += 1;
         Some(line)
@@ -115,6 +115,19 @@ impl<'a> Iterator for Entries<'a> {
                 Err(reason) => Err(SkippedLine { line: self.lines_read, offset, reason }),
             });
         }
+    }
+}
+
+/// Whether the LF or CR at the start of `text` ends a line. A name can hold a CR, so one does only before an entry or a
+/// blank line.
+fn ends_line(text: &[u8]) -> bool {
+    match text {
+        [b'\r', b'\n', ..] => false,
+        [b'\r', rest @ ..] => {
+            let next = &rest[..memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())];
+            next.trim_ascii().is_empty() || parse_line(next).is_ok()
+        }
+        _ => true,
     }
 }
 

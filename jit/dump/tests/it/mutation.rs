@@ -51,7 +51,8 @@ fn a_mutated_map_keeps_the_readers_promises() {
             match entry {
                 Ok(entry) => assert!(entry.address.checked_add(entry.size).is_some() && !entry.name.is_empty()),
                 Err(skipped) => {
-                    assert_eq!(skipped.line, 1 + bytes[..skipped.offset].iter().filter(|&&b| b == b'\n').count());
+                    let count = |byte| bytes[..skipped.offset].iter().filter(|&&b| b == byte).count();
+                    assert!((count(b'\n')..=count(b'\n') + count(b'\r')).contains(&(skipped.line - 1)));
                 }
             }
         }

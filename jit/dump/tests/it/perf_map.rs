@@ -12,6 +12,7 @@ fn every_spelling_gives_the_same_entries() {
         "7fa0 1b int A.größe(int)\n10 0 f\n",
         "0x00007fa0 0x0000001b int A.größe(int)\n0x10 0 f\n",
         "\u{feff}0X7FA0 1B int A.größe(int)\r\n\r\n10 0 f\r\n",
+        "7fa0 1b int A.größe(int)\r\r10 0 f\r",
         "\n  7fa0\t1b\tint A.größe(int) \n10  0  f",
     ] {
         assert_eq!(read(map), [(0x7fa0, 0x1b, "int A.größe(int)"), (0x10, 0, "f")], "{map:?}");
@@ -41,4 +42,9 @@ fn other_files_are_not_maps() {
     for other in [&b""[..], b"print('hello')\n", b"PERFILE2\0\0\n10 4 f\n", &crate::jitdump::sample()] {
         assert!(!is_perf_map(other));
     }
+}
+
+#[test]
+fn a_carriage_return_inside_a_name_is_part_of_it() {
+    assert_eq!(read("10 4 one\rtwo\n20 4 three\n"), [(0x10, 4, "one\rtwo"), (0x20, 4, "three")]);
 }
