@@ -341,7 +341,13 @@ impl<'a, S: Sink> Tracer<'a, S> {
 
         if self.tracees.iter().all(|tracee| tracee.berth.is_none()) {
             for (pid, space) in self.spaces.clone() {
-                let thread = proc::threads_of(pid).find(|thread| space.borrow().is_seen_by(Tid(thread.tid)));
+                // Stopping a thread in a timed wait would make it late. If all are in one, a page of each lane stays.
+                let is_usable =
+                    |&thread: &Thread| !Deadline::is_pending(thread) && space.borrow().is_seen_by(Tid(thread.tid));
+                let thread = proc::threads_of(pid).find(is_usable);
+                if thread.is_none() {
+                    space.borrow_mut().idle.iter_mut().for_each(Lane::trim);
+                }
                 if let Some(thread) = thread.filter(|_| !self.refused.contains(&pid))
                     && self.seize(thread, Activity::Native).is_ok()
                 {

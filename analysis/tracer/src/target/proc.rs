@@ -141,6 +141,14 @@ pub fn is_blocked(thread: Thread) -> bool {
     stat(thread).is_none_or(|stat| !matches!(stat.state, 'R' | 't'))
 }
 
+/// The number and arguments of the system call that the thread is blocked in, if any.
+pub fn blocking_call(Thread { pid, tid }: Thread) -> Option<(u64, [u64; 6])> {
+    let text = read_text(&format!("/proc/{pid}/task/{tid}/syscall")).ok()?;
+    let (number, rest) = text.split_once(' ')?;
+    let words = rest.split_whitespace().map_while(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok());
+    Some((number.parse().ok()?, Vec::from_iter(words.take(6)).try_into().ok()?))
+}
+
 /// Whether we could attach to the thread. Opening its memory needs the same permission, and does not disturb it.
 pub fn check_access(tid: Tid) -> Result<(), Obstacle> {
     fs::File::open(format!("/proc/{}/mem", tid.0))?;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use libc::{c_long, user_regs_struct};
 
+use super::proc;
 use crate::Thread;
 use crate::ptrace::Tid;
 
@@ -20,23 +21,34 @@ pub struct Deadline {
 impl Deadline {
     /// Of the call that `thread` is in, if that has a timeout.
     pub fn of(thread: Thread, r: &user_regs_struct, began: Instant) -> Option<Self> {
+        Self::of_call(thread, (r.orig_rax, [r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9]), began)
+    }
+
+    /// Whether `thread` is blocked in a call whose timeout would start again if we stopped it.
+    pub fn is_pending(thread: Thread) -> bool {
+        proc::blocking_call(thread).and_then(|call| Self::of_call(thread, call, Instant::now())).is_some()
+    }
+
+    fn of_call(thread: Thread, (number, arguments): (u64, [u64; 6]), began: Instant) -> Option<Self> {
         /// `IORING_ENTER_EXT_ARG`, among the flags that change what the argument means.
         const RELATIVE_TIMEOUT: (u64, u64) = (0x08, 0x68);
 
-        let tid = Tid(thread.tid);
+        let (tid, [first, _, third, fourth, fifth, _]) = (Tid(thread.tid), arguments);
         let timespec = |at: u64| {
             let [seconds, nanoseconds] = tid.read_quads(at)?;
             Duration::from_secs(seconds).checked_add(Duration::from_nanos(nanoseconds))
         };
-        let socket = |option| socket_timeout(thread.pid, r.rdi as i32, option);
-        let (timeout, error) = match r.orig_rax as c_long {
-            libc::SYS_epoll_wait | libc::SYS_epoll_pwait => (Duration::from_millis((r.r10 as i32).try_into().ok()?), 0),
-            libc::SYS_epoll_pwait2 => (timespec(r.r10)?, 0),
-            libc::SYS_io_getevents => (timespec(r.r8)?, 0),
-            libc::SYS_rt_sigtimedwait => (timespec(r.rdx)?, libc::EAGAIN),
-            libc::SYS_semtimedop => (timespec(r.r10)?, libc::EAGAIN),
-            libc::SYS_io_uring_enter if r.r10 & RELATIVE_TIMEOUT.1 == RELATIVE_TIMEOUT.0 => {
-                (timespec(tid.read_quads::<3>(r.r8)?[2])?, libc::ETIME)
+        let socket = |option| socket_timeout(thread.pid, first as i32, option);
+        let (timeout, error) = match number as c_long {
+            libc::SYS_epoll_wait | libc::SYS_epoll_pwait => {
+                (Duration::from_millis((fourth as i32).try_into().ok()?), 0)
+            }
+            libc::SYS_epoll_pwait2 => (timespec(fourth)?, 0),
+            libc::SYS_io_getevents => (timespec(fifth)?, 0),
+            libc::SYS_rt_sigtimedwait => (timespec(third)?, libc::EAGAIN),
+            libc::SYS_semtimedop => (timespec(fourth)?, libc::EAGAIN),
+            libc::SYS_io_uring_enter if fourth & RELATIVE_TIMEOUT.1 == RELATIVE_TIMEOUT.0 => {
+                (timespec(tid.read_quads::<3>(fifth)?[2])?, libc::ETIME)
             }
             libc::SYS_accept | libc::SYS_accept4 | libc::SYS_read | libc::SYS_readv => {
                 (socket(libc::SO_RCVTIMEO)?, libc::EAGAIN)

@@ -43,6 +43,31 @@ fn a_running_process_is_left_as_it_was_found() {
     }
 }
 
+/// The kernel would start the timeout again.
+#[test]
+fn a_thread_in_a_timed_wait_is_not_woken_to_clean_up() {
+    let mut process = start(&Program::named("sleeper.c", &[]));
+    let pid = process.pid();
+    let await_call = |number: i64| {
+        let (call, status) = (format!("/proc/{pid}/syscall"), format!("/proc/{pid}/status"));
+        let is_detached = || std::fs::read_to_string(&status).unwrap().contains("TracerPid:\t0");
+        while !(std::fs::read_to_string(&call).unwrap().starts_with(&format!("{number} ")) && is_detached()) {
+            sleep(Duration::from_millis(1));
+        }
+    };
+    let guardian = attach(&process, Plan::Storm(Scope::Bursts), 1);
+    process.release();
+    process.await_line();
+    await_call(libc::SYS_read);
+    // No burst may catch the thread on its way from one call to the next.
+    kill(Pid::from_raw(guardian.pid() as i32), Signal::SIGSTOP).unwrap();
+    process.release();
+    await_call(libc::SYS_epoll_wait);
+    kill(Pid::from_raw(guardian.pid() as i32), Signal::SIGCONT).unwrap();
+    report(guardian);
+    assert_eq!(process.finish().output, "1\n", "it should have slept once");
+}
+
 /// The guardian learns of its parent's death from the closing of their socket, which dropping it does too.
 #[test]
 fn the_target_survives_the_end_of_the_guardians_parent() {
