@@ -11,7 +11,7 @@ use jitscope_analysis::annotate::Annotator;
 use jitscope_analysis::recording::Tier;
 
 use crate::record::{Folder, samples_in, send, start};
-use crate::support::{optional_tool, program, repository, stdout_of};
+use crate::support::{program, repository, stdout_of, tool};
 
 fn source(name: &str) -> PathBuf {
     repository("tests/runtimes").join(name)
@@ -103,20 +103,20 @@ fn hotspot_that_is_already_running() {
 
 #[test]
 fn cpython_s_trampolines() {
-    let Some(python) = optional_tool("cpython/bin/python3") else { return };
+    let Some(python) = tool("cpython/bin/python3") else { return };
     record(&python, &[], "spin.py", "py::hot_loop");
 }
 
 #[test]
 fn cpython_s_own_jit_stays_on() {
-    let Some(python) = optional_tool("cpython/bin/python3") else { return };
+    let Some(python) = tool("cpython/bin/python3") else { return };
     let question = ["-c", "import sys; print(sys._jit.is_enabled() == sys._jit.is_available())"];
     assert_eq!(stdout_of(Folder::new().record().env("PYTHON_JIT", "1").arg(python).args(question)), "True\n");
 }
 
 #[test]
 fn ruby_prints_what_it_would_and_starts_yjit_when_it_would() {
-    let Some(ruby) = optional_tool("ruby/bin/ruby") else { return };
+    let Some(ruby) = tool("ruby/bin/ruby") else { return };
     let script =
         "p RubyVM::YJIT.enabled?, RubyVM::YJIT.enable, RUBY_DESCRIPTION, $stdout, $stdout.sync; system 'echo end'";
     for flags in [&[][..], &["--yjit"], &["--yjit", "-v"], &["--yjit", "--yjit-disable"], &["-w", "--disable-gems"]] {
@@ -134,7 +134,7 @@ fn ruby_erlang_and_php() {
         ("erlang/bin/escript", &[], "spin.escript"),
         ("php/bin/php", &php, "spin.php"),
     ] {
-        if let Some(runtime) = optional_tool(runtime) {
+        if let Some(runtime) = tool(runtime) {
             assert!(!samples_in(&record(&runtime, arguments, file, "hot_loop"), "hot_loop").is_empty());
         }
     }
@@ -142,7 +142,7 @@ fn ruby_erlang_and_php() {
 
 #[test]
 fn wasmtime_embedded_in_python() {
-    let Some((python, library)) = optional_tool("cpython/bin/python3").zip(optional_tool("wasmtime")) else { return };
+    let Some((python, library)) = tool("cpython/bin/python3").zip(tool("wasmtime")) else { return };
     let folder = Folder::new();
     stdout_of(
         folder.record().env("PYTHONPATH", library).arg("--no-runtime-flags").arg(python).arg(source("spin_wasm.py")),
@@ -152,7 +152,7 @@ fn wasmtime_embedded_in_python() {
 
 #[test]
 fn dotnet() {
-    let Some(root) = optional_tool("dotnet/lib/dotnet") else { return };
+    let Some(root) = tool("dotnet/lib/dotnet") else { return };
     let version = |folder| std::fs::read_dir(root.join(folder)).unwrap().next().unwrap().unwrap().path();
     let (build, libraries) = (tempfile::tempdir().unwrap(), version("shared/Microsoft.NETCore.App"));
     let mut compile = Command::new(root.join("dotnet"));
@@ -170,7 +170,7 @@ fn dotnet() {
 
 #[test]
 fn a_runtime_that_names_nothing_is_said_to() {
-    let Some(luajit) = optional_tool("luajit/bin/luajit") else { return };
+    let Some(luajit) = tool("luajit/bin/luajit") else { return };
     let recording = record(&luajit, &[], "spin.lua", "[unnamed generated code]");
     assert!(recording.doubts.iter().any(|doubt| doubt.to_string().starts_with("LuaJIT cannot name")));
 }

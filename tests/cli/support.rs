@@ -67,15 +67,6 @@ pub fn tool(relative: &str) -> Option<PathBuf> {
     installed(relative).or_else(|| missing(&format!("{relative} is not under JITSCOPE_TOOLS; see scripts/install-*")))
 }
 
-/// The same, for something that CI need not install.
-pub fn optional_tool(relative: &str) -> Option<PathBuf> {
-    let found = installed(relative);
-    if found.is_none() {
-        skip(&format!("{relative} is not under JITSCOPE_TOOLS; see scripts/install-runtimes"));
-    }
-    found
-}
-
 fn installed(relative: &str) -> Option<PathBuf> {
     let cache = || env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
     let root = env::var_os("JITSCOPE_TOOLS").map(PathBuf::from).or_else(|| Some(cache()?.join("jitscope-tools")));
