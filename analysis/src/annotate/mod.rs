@@ -77,7 +77,7 @@ impl<'a> Annotator<'a> {
     /// `blocks` may overlap and repeat; their figures add up.
     pub fn new(recording: &'a Recording, blocks: impl IntoIterator<Item = TracedBlock>) -> Self {
         let mut counts = vec![0; recording.frames.len()];
-        let main_event = crate::findings::main_event(recording);
+        let main_event = recording.main_event();
         for sample in recording.samples.iter().filter(|sample| Some(sample.event) == main_event) {
             counts[recording.stacks[sample.stack].frame.index()] += 1;
         }

@@ -65,6 +65,13 @@ impl Costs {
         Self { op: cycle / f64::from(cpu.width), ..Self::from_array(GUESSES.map(|cycles| cycles * cycle)) }
     }
 
+    /// The same core, with a frontend that takes `factor` times as long over everything.
+    pub(crate) fn with_frontend_times(&self, factor: f64) -> Self {
+        let Self { cycle, op, mispredict, window, .. } = *self;
+        let scaled = Self::from_array(self.to_array().map(|cost| cost * factor));
+        Self { cycle, op, mispredict, window, ..scaled }
+    }
+
     /// Each cost with its name, for display.
     pub fn named(&self) -> Vec<(&'static str, f64)> {
         NAMES.iter().copied().zip(self.to_array()).collect()

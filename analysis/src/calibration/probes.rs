@@ -60,7 +60,8 @@ impl Probe {
     /// The nanoseconds for a call that the model gives.
     pub fn modelled(&self, costs: &Costs) -> f64 {
         let steady = (self.multiplications * MULTIPLY_CYCLES * costs.cycle - costs.op).max(0.0);
-        Timer::run([Timer::new(costs, Backend { steady, paused: 0.0 })], &self.events)[0].total / f64::from(self.calls)
+        Timer::run([Timer::new(costs, Backend { steady, ..Backend::default() })], &self.events)[0].total
+            / f64::from(self.calls)
     }
 
     /// The clock's period, if the probe is [`clock`].

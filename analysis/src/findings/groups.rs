@@ -99,7 +99,7 @@ impl Cost {
 
     /// Whether it was seen running.
     pub fn ran(&self) -> bool {
-        self.samples > 0 || self.counts.is_some_and(|counts| counts.instructions > 0)
+        self.samples > 0 || self.counts.is_some_and(|counts| counts != Counts::default())
     }
 
     fn add(&mut self, other: &Self) {

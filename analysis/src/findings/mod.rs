@@ -100,7 +100,7 @@ impl<'a> Findings<'a> {
     }
 
     fn with_trace(recording: &'a Recording, traced: Option<Traced>) -> Self {
-        let main_event = main_event(recording);
+        let main_event = recording.main_event();
         let groups::Groups { total, functions, tiers, threads, mappings } =
             groups::Groups::of(recording, main_event, traced.as_ref());
         let measured = recording.counters.measured();
@@ -174,16 +174,6 @@ impl<'a> Findings<'a> {
             ));
         }
     }
-}
-
-/// The sampled event that stands for time: a clock or cycles if there is one, and among equals the most sampled.
-pub(crate) fn main_event(recording: &Recording) -> Option<EventId> {
-    let mut samples = vec![0u64; recording.events.len()];
-    for sample in &recording.samples {
-        samples[sample.event.0 as usize] += 1;
-    }
-    let sampled = recording.events.entries().zip(samples).filter(|&(_, samples)| samples > 0);
-    sampled.rev().max_by_key(|&((_, event), samples)| (event.unit != Unit::Count, samples)).map(|((id, _), _)| id)
 }
 
 /// `part` of `whole`, unless there is no whole.

@@ -4,7 +4,7 @@
 //! the rest of the model. Here the two are joined: the exact counts stand, and the others are scaled up to the run.
 
 use crate::annotate::{self, TracedBlock};
-use crate::model::{self, Counts, Frontend, Simulation};
+use crate::model::{self, Counts, Frontend, Rounder, Simulation};
 use crate::trace::{Exact, Trace};
 use crate::{Recording, Result};
 
@@ -44,6 +44,8 @@ impl Traced {
             scale_to(&mut blocks, exact.instructions);
             overlay(&mut blocks, trace, exact);
             frontend.counts = blocks.iter().copied().sum();
+            share_out(&mut bursts, frontend.counts.l1i_misses, |counts| &mut counts.l1i_misses);
+            share_out(&mut bursts, frontend.counts.itlb_misses, |counts| &mut counts.itlb_misses);
             frontend.counts.instructions += exact.native_instructions;
         }
         let moments = (trace.bursts.iter().zip(bursts))
@@ -69,26 +71,20 @@ impl Traced {
 fn scale_to(parts: &mut [Counts], instructions: u64) {
     let factor = instructions as f64 / parts.iter().map(|part| part.instructions).sum::<u64>().max(1) as f64;
     // Each count's rounding error is carried to the next part, so that many small parts keep their sum.
-    let mut carried = [0.0; 9];
+    let mut rounders = [Rounder::default(); Counts::EVENTS];
     for part in parts {
-        let counts = [
-            &mut part.instructions,
-            &mut part.taken_branches,
-            &mut part.op_cache_misses,
-            &mut part.l1i_misses,
-            &mut part.l2_misses,
-            &mut part.itlb_misses,
-            &mut part.page_walks,
-            &mut part.btb_misses,
-            &mut part.mispredicts,
-        ];
-        for (count, carry) in counts.into_iter().zip(&mut carried).filter(|(count, _)| **count > 0) {
-            let scaled = *count as f64 * factor + *carry;
-            *count = scaled.round() as u64;
-            *carry = scaled - *count as f64;
+        for (count, rounder) in part.events().into_iter().zip(&mut rounders) {
+            *count = rounder.round(*count as f64 * factor);
         }
         part.stall_ns = part.stall_ns.scaled(factor);
     }
+}
+
+/// Scales one count of `parts` so that it adds up to `total`.
+fn share_out(parts: &mut [Counts], total: u64, count: impl Fn(&mut Counts) -> &mut u64) {
+    let factor = total as f64 / parts.iter_mut().map(|part| *count(part)).sum::<u64>().max(1) as f64;
+    let mut rounder = Rounder::default();
+    parts.iter_mut().map(count).for_each(|count| *count = rounder.round(*count as f64 * factor));
 }
 
 fn overlay(blocks: &mut [Counts], trace: &Trace, exact: &Exact) {

@@ -1,7 +1,7 @@
 //! The frontend's cost for each instruction: a figure with no clock in it, for comparing two recordings.
 
 use super::grounding::Mean;
-use super::replay::{self, Fetched};
+use super::replay::{self, Case, Fetched};
 use super::{Backend, Counts, Estimate, Fetcher, Image, Part, Stretch};
 use crate::calibration::Calibration;
 use crate::trace::Exact;
@@ -23,13 +23,14 @@ pub fn cost_per_instruction(recording: &Recording, machine: &Calibration) -> Res
     let trace = replay::bursts_of(recording)?;
     let (image, parts) = (Image::recorded(&trace.blocks), Part::all(recording, trace));
     let mut fetcher = Fetcher::new(&machine.cpu, &image);
+    let unhindered = [Case { costs: machine.costs.clone(), backend: Backend::default() }];
     let sample = |stretch: Stretch| {
-        let fetched = Fetched { chained: 0.0, ..stretch.fetch(&mut fetcher) };
+        let fetched = Fetched { demand: Default::default(), ..stretch.fetch(&mut fetcher) };
         let mut counts = Counts::default();
         fetched.events.iter().for_each(|event| event.count(&mut counts));
         Sample {
             weight: fetched.weight,
-            cost: fetched.time(&machine.costs, [Backend::default()])[0].total,
+            cost: fetched.time(&unhindered)[0].total,
             rates: [counts.l1i_misses, counts.itlb_misses].map(|misses| misses as f64 / fetched.instructions),
         }
     };

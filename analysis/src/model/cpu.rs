@@ -2,7 +2,7 @@
 //!
 //! The table restates Jiajie Chen's measurements (github.com/jiegec/cpu, `docs/uarch.csv`) and, for Skylake,
 //! WikiChip. Model numbers are those of Intel's perfmon `mapfile.csv` and Linux's `pmu-events`. No source gives the
-//! ways of the BTBs; we take eight.
+//! ways of the BTBs. We take eight for the first level, and for the second four, which fits the timing probes better.
 
 use std::ops::RangeInclusive;
 
@@ -120,7 +120,7 @@ impl Cpu {
             itlb: core.itlb,
             l2_itlb: Geometry::new(core.l2_itlb, 8),
             l1_btb: Geometry::new(core.l1_btb, 8),
-            btb: Geometry::new(core.btb, 8),
+            btb: Geometry::new(core.btb, 4),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! What a trace does show of the backend: chains of instructions that wait on each other's registers, and stores.
+//! What a trace does show of the backend: chains of instructions that wait on each other's registers, loads that
+//! can miss, and stores.
 //!
 //! Samples of a stretch run on a core with a perfect frontend, unlimited ports and every load a hit. Dependencies
 //! through memory are unknown and left out.
@@ -13,12 +14,14 @@ use crate::trace::Block;
 /// Instructions that the scheduler can choose among, and cycles for a load: round figures for the cores of the table.
 const WINDOW: usize = 88;
 const LOAD_CYCLES: f32 = 4.0;
-/// Most of a managed program's stores to the heap fill new objects, eight to a line. Its loads are taken to bring in as
-/// many lines again.
-const STORES_PER_LINE: f64 = 4.0;
+/// Most of a managed program's stores to the heap fill new objects, eight to a line. Its loads, and the prefetches
+/// that they set off, are taken to bring in three times as many lines again.
+const STORES_PER_LINE: f64 = 2.0;
 /// A stretch is sampled in this many slices of this many steps.
 const SLICES: usize = 12;
 const SLICE_STEPS: usize = 1000;
+/// A shorter chain of loads in a slice is a path through a few objects, not a walk.
+const FEWEST_CHASED: usize = 8;
 /// Registers are numbered: the general ones, the vector ones, and then the flags.
 const FLAGS: usize = 48;
 
@@ -34,10 +37,15 @@ struct Op {
 }
 
 /// A stretch's use of the backend, for each instruction.
-#[derive(Clone, Copy)]
-pub(super) struct Demand {
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Demand {
     /// The nanoseconds that chains add to the peak rate.
     pub chained: f64,
+    /// The loads in a chain that never breaks, each of which gives the next its address.
+    pub chased: f64,
+    /// The other loads whose addresses change, and which can therefore miss.
+    pub roaming: f64,
+    pub mispredicts: f64,
     /// The lines of data that enter L2, and push code out.
     pub data_lines: f64,
 }
@@ -55,7 +63,8 @@ impl<'a> Dataflow<'a> {
     }
 
     pub fn demand(&mut self, steps: &[Step]) -> Demand {
-        let (mut added, mut instructions, mut stores) = (0.0, 0, 0);
+        let mut added = 0.0;
+        let (mut instructions, mut stores, mut chased, mut roaming, mut mispredicts) = (0, 0, 0, 0, 0);
         for slice in steps.chunks(SLICE_STEPS).step_by(steps.len().div_ceil(SLICE_STEPS * SLICES).max(1)) {
             for step in slice {
                 let block = &self.blocks[step.block()];
@@ -65,12 +74,33 @@ impl<'a> Dataflow<'a> {
             }
             // A chain that a mispredicted branch does not wait for runs on while the pipeline refills.
             added += self.added_cycles(slice, false).min(self.added_cycles(slice, true));
+            let (chain, others) = self.loads(slice);
+            (chased, roaming) = (chased + chain, roaming + others);
+            mispredicts += slice.iter().filter(|step| step.mispredicted()).count();
         }
         let instructions = instructions.max(1) as f64;
         Demand {
             chained: f64::from(added) * self.costs.cycle / instructions,
+            chased: chased as f64 / instructions,
+            roaming: roaming as f64 / instructions,
+            mispredicts: mispredicts as f64 / instructions,
             data_lines: stores as f64 / STORES_PER_LINE / instructions,
         }
+    }
+
+    /// The loads in the longest chain that runs from the start of `steps` to the end, and the other roaming loads.
+    fn loads(&self, steps: &[Step]) -> (usize, usize) {
+        // For each register, the loads by which it descends from a value that was there at the start.
+        let (mut depths, mut changed, mut roaming) = ([Some(0); FLAGS + 1], 0, 0usize);
+        for op in steps.iter().flat_map(|step| &self.decoded[&step.block()]) {
+            let deepest = |mask: u64| registers(mask).map(|register| depths[register]).max().flatten();
+            let depth = deepest(op.reads).max(deepest(op.addresses).map(|depth| depth + 1));
+            registers(op.writes).for_each(|register| depths[register] = depth);
+            roaming += usize::from(op.addresses & changed != 0);
+            changed |= op.writes;
+        }
+        let chain = depths.into_iter().flatten().max().filter(|&depth| depth >= FEWEST_CHASED).unwrap_or(0);
+        (chain, roaming.saturating_sub(chain))
     }
 
     fn added_cycles(&self, steps: &[Step], with_mispredicts: bool) -> f32 {

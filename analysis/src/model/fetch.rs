@@ -21,8 +21,6 @@ pub(crate) enum Source {
     /// From the op cache, in the same fetch as the event before.
     MoreOps,
     OpCache,
-    /// From the op cache, though L1i does not hold the line.
-    OpCacheOnly,
     /// From the decoders, in the same fetch as the event before.
     MoreBytes,
     L1i,
@@ -71,7 +69,7 @@ pub(crate) struct Event {
 
 impl Source {
     pub fn is_decoded(self) -> bool {
-        !matches!(self, Self::MoreOps | Self::OpCache | Self::OpCacheOnly)
+        !matches!(self, Self::MoreOps | Self::OpCache)
     }
 }
 
@@ -214,21 +212,19 @@ impl<'a> Fetcher<'a> {
     #[inline]
     fn load(&mut self, line: u64) -> Source {
         let ahead = line.wrapping_sub(std::mem::replace(&mut self.line, line)) <= RUN_ON_LINES;
-        match (self.l1i.access(line), self.decoding) {
-            (true, false) => Source::OpCache,
-            (false, false) => Source::OpCacheOnly,
-            (true, true) => Source::L1i,
-            (false, true) => {
-                let same_set = (line ^ std::mem::replace(&mut self.last_fill, line)) & (self.l1i_sets - 1) == 0;
-                self.admit_data();
-                match (self.l2.access(l2_key(line)), ahead) {
-                    (true, true) => Source::L2Ahead,
-                    (true, false) if same_set => Source::L2SameSet,
-                    (true, false) => Source::L2,
-                    (false, true) => Source::L3Ahead,
-                    (false, false) => Source::L3,
-                }
-            }
+        if self.l1i.access(line) {
+            return if self.decoding { Source::L1i } else { Source::OpCache };
+        }
+        // The op cache holds only what L1i does.
+        self.decoding = true;
+        let same_set = (line ^ std::mem::replace(&mut self.last_fill, line)) & (self.l1i_sets - 1) == 0;
+        self.admit_data();
+        match (self.l2.access(l2_key(line)), ahead) {
+            (true, true) => Source::L2Ahead,
+            (true, false) if same_set => Source::L2SameSet,
+            (true, false) => Source::L2,
+            (false, true) => Source::L3Ahead,
+            (false, false) => Source::L3,
         }
     }
 

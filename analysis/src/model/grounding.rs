@@ -1,16 +1,20 @@
 //! Ties the model to the clock.
 //!
-//! A trace says nothing of data, so the backend's time is unknown, beyond what `dataflow` finds. The rest is taken to be
-//! whatever makes the modelled time of the recorded layout equal the native time. How evenly it is spread stays unknown,
-//! and decides how much of the frontend's delay hides behind it; so every stretch is timed under three backends, and
-//! intervals span them. Where the model is too slow even with no such rest, its stalls are scaled down to fit.
+//! A trace says nothing of data, so the backend's time is unknown, beyond what `dataflow` finds. Nor are calibrated
+//! costs quite those of any one program. What the modelled time of the recorded layout lacks of the native time is
+//! therefore split between the two, by how far each can be off. How evenly the backend's part is spread stays unknown,
+//! and decides how much of the frontend's delay hides behind it; so every stretch is timed in three cases, and
+//! intervals span them.
 
-use super::replay::Fetched;
+use std::ops::RangeInclusive;
+
+use super::dataflow::Demand;
+use super::replay::{Case, Fetched};
 use super::weighted::Weighted;
 use super::{Backend, Counts, Elapsed, Estimate, Frontend, Grounding, NativeSpeed};
 use crate::Recording;
 use crate::calibration::Calibration;
-use crate::trace::Trace;
+use crate::trace::{NativeRate, Trace};
 
 /// The share of the backend's unexplained time that comes in long pauses, behind which little hides: in the likeliest
 /// case, in the one least bound by the frontend, and in the one most so.
@@ -18,8 +22,21 @@ const PAUSED: [f64; 3] = [1.0, 0.3, 1.0];
 /// The backend's cycles for each instruction where no native time is known, in the same order. With the peak rate
 /// they span stall-free speeds from about one instruction a cycle to five.
 const ASSUMED_CYCLES: [f64; 3] = [0.2, 0.8, 0.0];
-/// A native time that leaves room for less of the stalls than this is itself in doubt.
-const LEAST_CREDIBLE: f64 = 0.25;
+/// The latency of each load in an unbroken chain, as a share of L3's, in the same order. A long walk seldom stays in L2.
+const CHASED_LOAD: [f64; 3] = [1.0, 8.0, 0.0];
+/// The standard error of the logarithm of the frontend's costs. Programs of one size and shape differ by this much,
+/// through conflicts that the CPU's unpublished hashes cause.
+const FRONTEND_ERROR: f64 = 0.3;
+/// The shares by which a run is typically slower and faster than the model, for other reasons than those below.
+const SLOWER_ERROR: f64 = 0.02;
+const FASTER_ERROR: f64 = 0.05;
+/// The cycles that misses typically add for each load whose address changes.
+const ROAMING_CYCLES: f64 = 0.6;
+/// The share by which chains of dependencies are typically shorter than `dataflow` finds.
+const CHAIN_ERROR: f64 = 0.3;
+/// The frontend's costs are tried at each of these multiples of a step, on a logarithmic scale.
+const FACTOR_STEPS: RangeInclusive<i32> = -12..=18;
+const FACTOR_STEP: f64 = 0.05;
 /// A breakpoint measurement with a larger error than this was made on an irregular block. One of those can belong to a
 /// phase that was ending, so unless a regular one confirms it, the program may be this many times as fast.
 const REGULAR_ERROR: f64 = 0.08;
@@ -32,7 +49,7 @@ const DOUBT_OF_SHARE: f64 = 0.25;
 /// Standard errors in half a 95% interval.
 const Z: f64 = 1.96;
 
-/// One stretch under each of the three backends, for each instruction.
+/// One stretch in each of the three cases, for each instruction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Timed {
     weight: f64,
@@ -41,19 +58,21 @@ pub(crate) struct Timed {
 }
 
 impl Timed {
+    fn new(fetched: &Fetched, elapsed: [Elapsed; 3]) -> Self {
+        Self { weight: fetched.weight, instructions: fetched.instructions, elapsed }
+    }
+
     fn stalled_share(&self, case: usize) -> f64 {
         self.elapsed[case].stalled / self.elapsed[case].total
     }
 }
 
-/// A recording's backends.
+/// A recording's three cases.
 pub(crate) struct Grounded<'a> {
     trace: &'a Trace,
     calibration: &'a Calibration,
-    /// For each instruction, in the order of [`PAUSED`].
-    pub backends: [Backend; 3],
-    /// The share of the modelled stalls that the native time has room for, under each backend.
-    credible: [f64; 3],
+    /// In the order of [`PAUSED`].
+    cases: [Case; 3],
     grounding: Grounding,
 }
 
@@ -65,10 +84,14 @@ impl<'a> Grounded<'a> {
         parts: usize,
         recorded: impl Iterator<Item = impl std::borrow::Borrow<Fetched>>,
     ) -> Self {
-        let split = |ns: f64, case: usize| Backend { steady: ns * (1.0 - PAUSED[case]), paused: ns * PAUSED[case] };
-        let assumed = std::array::from_fn(|case| split(ASSUMED_CYCLES[case] * calibration.costs.cycle, case));
-        let mut this = Self { trace, calibration, backends: assumed, credible: [1.0; 3], grounding: Grounding::None };
-        let Some(NativeSpeed { ns_per_instruction: native, source }) = native_speed(recording, trace) else {
+        let costs = &calibration.costs;
+        let cases = std::array::from_fn(|case| {
+            let load = CHASED_LOAD[case] * costs.l3_latency;
+            Case { costs: costs.clone(), backend: backend(case, ASSUMED_CYCLES[case] * costs.cycle, load) }
+        });
+        let mut this = Self { trace, calibration, cases, grounding: Grounding::None };
+        let Some(NativeSpeed { ns_per_instruction: native, source }) = native_speed(recording, trace, calibration)
+        else {
             return this;
         };
         let mut samples: Vec<Fetched> =
@@ -78,25 +101,67 @@ impl<'a> Grounded<'a> {
         if source == Grounding::Breakpoint && samples.iter().any(was_timed) {
             samples.retain(was_timed);
         }
-        // Bisection, for the three backends at once.
         let targets = [native.value, native.high, native.low];
+        let chased = mean_demand(&samples, |demand| demand.chased);
+        for (Case { backend, .. }, target) in this.cases.iter_mut().zip(targets) {
+            // A chain of loads cannot take longer than the run does.
+            *backend = Backend { load: backend.load.min(target / chased), ..Backend::default() };
+        }
+        let factor = this.frontend_factor(&samples, native);
+        for (case, factor) in this.cases.iter_mut().zip([factor, factor.min(1.0), factor.max(1.0)]) {
+            case.costs = costs.with_frontend_times(factor);
+        }
+        this.fill(&samples, targets);
+        Self { grounding: source, ..this }
+    }
+
+    /// The likeliest factor by which the frontend's costs are off for this program.
+    ///
+    /// A factor is the less likely the further it is from one, and the more time it leaves to be explained otherwise.
+    /// Loads that can miss explain a run that is slower than the model, and chains that the core shortens a faster one.
+    fn frontend_factor(&self, samples: &[Fetched], native: Estimate) -> f64 {
+        let (costs, measurement) = (&self.calibration.costs, (native.high - native.value) / Z);
+        let slower = mean_demand(samples, |demand| demand.roaming) * ROAMING_CYCLES * costs.cycle;
+        let faster = mean_demand(samples, |demand| demand.chained) * CHAIN_ERROR;
+        let surprise = |factor: f64| {
+            let case = [Case { costs: costs.with_frontend_times(factor), ..self.cases[0] }];
+            let timed = Vec::from_iter(samples.iter().map(|sample| Timed::new(sample, [sample.time(&case)[0]; 3])));
+            let pace = self.pace(&timed, 0);
+            let rest = native.value - pace;
+            let of_rest = if rest > 0.0 {
+                // Data misses have no upper bound, so this tail is Cauchy's.
+                2.0 * (rest / measurement.hypot(SLOWER_ERROR * pace + slower)).powi(2).ln_1p()
+            } else {
+                (rest / measurement.hypot(FASTER_ERROR * pace + faster)).powi(2)
+            };
+            (factor.ln() / FRONTEND_ERROR).powi(2) + of_rest
+        };
+        let factors = FACTOR_STEPS.map(|step| (f64::from(step) * FACTOR_STEP).exp());
+        factors.map(|factor| (surprise(factor), factor)).min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1.0, |best| best.1)
+    }
+
+    /// Gives each backend the time that is missing to its target, by bisection of all three at once.
+    fn fill(&mut self, samples: &[Fetched], targets: [f64; 3]) {
         let mut enough = [0.0; 3];
         for halving in 1..=10 {
             let trial: [f64; 3] = std::array::from_fn(|case| enough[case] + targets[case] / f64::from(1 << halving));
-            this.backends = std::array::from_fn(|case| split(trial[case], case));
-            let timed: Vec<Timed> = samples.iter().map(|sample| this.time(sample)).collect();
-            for case in (0..3).filter(|&case| this.pace(&timed, case) < targets[case]) {
+            self.set_backends(trial);
+            let timed: Vec<Timed> = samples.iter().map(|sample| self.time(sample)).collect();
+            for case in (0..3).filter(|&case| self.pace(&timed, case) < targets[case]) {
                 enough[case] = trial[case];
             }
         }
-        this.backends = std::array::from_fn(|case| split(enough[case], case));
-        let timed: Vec<Timed> = samples.iter().map(|sample| this.time(sample)).collect();
-        let credible = std::array::from_fn(|case| {
-            let shares = timed.iter().map(|stretch| (this.time_weight(stretch, case), stretch.stalled_share(case)));
-            let excess = 1.0 - targets[case].max(native.value) / this.pace(&timed, case);
-            if excess > 0.0 { (1.0 - excess / Mean::of(shares).value).max(LEAST_CREDIBLE) } else { 1.0 }
-        });
-        Self { credible, grounding: source, ..this }
+        self.set_backends(enough);
+    }
+
+    fn set_backends(&mut self, nanoseconds: [f64; 3]) {
+        for (index, (case, ns)) in self.cases.iter_mut().zip(nanoseconds).enumerate() {
+            case.backend = backend(index, ns, case.backend.load);
+        }
+    }
+
+    pub fn likeliest(&self) -> &Case {
+        &self.cases[0]
     }
 
     /// The whole run's nanoseconds for each instruction.
@@ -111,16 +176,22 @@ impl<'a> Grounded<'a> {
     }
 
     /// How many of the run's instructions each of a stretch's stands for, up to a common factor.
+    ///
+    /// Turning time into instructions takes the stretch's own speed. The backend's pauses may be alike everywhere, or
+    /// longest where the rest is slow too, since much code tends to touch much data. This takes the middle.
     pub fn count_weight(&self, stretch: &Timed) -> f64 {
-        self.time_weight(stretch, 0) / stretch.elapsed[0].total / stretch.instructions
+        let (total, paused) = (stretch.elapsed[0].total, self.likeliest().backend.paused);
+        let pace = if self.trace.exact.is_some() { 1.0 } else { (total * (total - paused).max(total / 16.0)).sqrt() };
+        stretch.weight / pace / stretch.instructions
     }
 
     pub fn time(&self, fetched: &Fetched) -> Timed {
-        let mut elapsed = fetched.time(&self.calibration.costs, self.backends);
-        for (Elapsed { total, stalled }, credible) in elapsed.iter_mut().zip(self.credible) {
-            (*total, *stalled) = (*total - *stalled * (1.0 - credible), *stalled * credible);
-        }
-        Timed { weight: fetched.weight, instructions: fetched.instructions, elapsed }
+        Timed::new(fetched, fetched.time(&self.cases))
+    }
+
+    /// The same from about `events` of its events.
+    pub fn time_roughly(&self, fetched: &Fetched, events: usize) -> Timed {
+        Timed::new(fetched, fetched.sample(events).time(&self.cases))
     }
 
     /// The mean of a figure over the run's time. `figure` is given the index of a stretch and that of a backend.
@@ -174,12 +245,26 @@ impl<'a> Grounded<'a> {
     }
 }
 
+fn mean_demand(samples: &[Fetched], part: impl Fn(&Demand) -> f64) -> f64 {
+    Mean::of(samples.iter().map(|sample| (sample.weight, part(&sample.demand)))).value
+}
+
+/// A backend that needs `ns` more for each instruction, spread as `case` has it.
+fn backend(case: usize, ns: f64, load: f64) -> Backend {
+    Backend { steady: ns * (1.0 - PAUSED[case]), paused: ns * PAUSED[case], load }
+}
+
 /// The recording's own figure, or else the mean of the tracer's breakpoint measurements.
-fn native_speed(recording: &Recording, trace: &Trace) -> Option<NativeSpeed> {
+fn native_speed(recording: &Recording, trace: &Trace, calibration: &Calibration) -> Option<NativeSpeed> {
     let from_breakpoints = || {
-        let rates = || trace.native_rates.iter().filter(|rate| rate.seconds > 0.0 && rate.instructions > 0.0);
-        let speed = Mean::of(rates().map(|rate| (rate.seconds, rate.instructions / rate.seconds / 1e9)));
-        let each = Mean::of(rates().map(|rate| (rate.seconds, rate.relative_error))).value;
+        // One that no core could reach counted a block that had become hot.
+        let is_possible = |rate: &&NativeRate| {
+            rate.instructions > 0.0 && rate.seconds * 1e9 > rate.instructions * calibration.costs.op / 2.0
+        };
+        let rates = || trace.native_rates.iter().filter(is_possible);
+        let weight = |rate: &NativeRate| rate.relative_error.max(REGULAR_ERROR).powi(-2);
+        let speed = Mean::of(rates().map(|rate| (weight(rate), rate.instructions / rate.seconds / 1e9)));
+        let each = Mean::of(rates().map(|rate| (weight(rate), rate.relative_error))).value;
         let spread = (Z * (speed.error / speed.value).hypot(each / (rates().count() as f64).sqrt())).exp();
         let value = 1.0 / speed.value;
         let is_irregular = rates().all(|rate| rate.relative_error > REGULAR_ERROR);

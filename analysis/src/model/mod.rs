@@ -32,6 +32,7 @@ pub(crate) use predictor::{Predictor, Step};
 pub(crate) use replay::{Fetched, Part, Stretch, inputs};
 pub use results::{Causes, Counts, Estimate, Frontend, Grounding, NativeSpeed, Simulation};
 pub(crate) use timing::{Backend, Elapsed, Timer};
+pub(crate) use weighted::Rounder;
 use weighted::Weighted;
 
 use crate::calibration::Calibration;
@@ -39,12 +40,12 @@ use crate::{Recording, Result};
 
 /// Blocks replayed beforehand to solve for the backend, so that the main pass need keep only one burst in memory.
 const PILOT_BLOCKS: usize = 4_000_000;
-/// Events of each burst that are timed under all three backends. Every event is timed under the likeliest.
+/// Events of each burst that are timed in all three cases. Every event is timed in the likeliest.
 const TIMED_EVENTS: usize = 100_000;
 
 /// Runs the recording's trace through the model of the CPU that recorded it. Refuses a recording with no trace.
 pub fn simulate(recording: &Recording) -> Result<Simulation> {
-    let inputs @ (trace, machine @ Calibration { cpu, costs, .. }) = inputs(recording)?;
+    let inputs @ (trace, machine @ Calibration { cpu, .. }) = inputs(recording)?;
     let (image, parts) = (Image::recorded(&trace.blocks), Part::all(recording, trace));
     let pilot = Part::within(&parts, PILOT_BLOCKS);
     let mut fetcher = Fetcher::new(cpu, &image);
@@ -55,7 +56,7 @@ pub fn simulate(recording: &Recording) -> Result<Simulation> {
     let mut blocks = vec![Weighted::default(); trace.blocks.len()];
     let fetch = |stretch: Stretch| (stretch.fetch(&mut fetcher), stretch);
     let replay = |(fetched, stretch): (Fetched, Stretch)| {
-        let (timed, timer) = (grounded.time(&fetched.sample(TIMED_EVENTS)), fetched.timer(costs, grounded.backends[0]));
+        let (timed, timer) = (grounded.time_roughly(&fetched, TIMED_EVENTS), fetched.timer(grounded.likeliest()));
         let weight = grounded.count_weight(&timed);
         (timed, fetched.attribute(&stretch, &image, timer, |step, counts| blocks[step.block()].add(counts, weight)))
     };

@@ -112,10 +112,18 @@ impl Stretch {
             tid: self.tid,
             instructions: self.instructions as f64,
             ops: ops(&events),
-            chained: self.demand.chained,
+            demand: self.demand,
             events,
         }
     }
+}
+
+/// One guess at what the trace does not show.
+#[derive(Clone)]
+pub(crate) struct Case {
+    pub costs: Costs,
+    /// What it needs for each instruction, beyond its [`Demand`].
+    pub backend: Backend,
 }
 
 /// The events of a stretch under one layout.
@@ -126,8 +134,7 @@ pub(crate) struct Fetched {
     /// As recorded, so that a jump added or dropped changes neither the amount of work nor the backend's share.
     pub instructions: f64,
     pub ops: f64,
-    /// Nanoseconds for each instruction that are known to go to chains of dependencies.
-    pub chained: f64,
+    pub demand: Demand,
 }
 
 impl Fetched {
@@ -142,15 +149,18 @@ impl Fetched {
         Self { events, ops, instructions: self.instructions * ops / self.ops, ..*self }
     }
 
-    /// A timer for these events, given the backend's further needs for each instruction.
-    pub fn timer<'a>(&self, costs: &'a Costs, backend: Backend) -> Timer<'a> {
-        let backend = Backend { steady: backend.steady + self.chained, ..backend };
+    /// A timer for these events.
+    pub fn timer<'a>(&self, Case { costs, backend }: &'a Case) -> Timer<'a> {
+        let Demand { chained, chased, mispredicts, .. } = self.demand;
+        // The longest chain is the one that counts. One of loads runs on while the pipeline refills.
+        let chasing = chased * backend.load - costs.op - mispredicts * costs.mispredict;
+        let backend = Backend { steady: backend.steady + chained.max(chasing), ..*backend };
         Timer::new(costs, backend.scaled(self.instructions / self.ops))
     }
 
-    /// Nanoseconds for each instruction, under each backend.
-    pub fn time<const N: usize>(&self, costs: &Costs, backends: [Backend; N]) -> [Elapsed; N] {
-        let elapsed = Timer::run(backends.map(|backend| self.timer(costs, backend)), &self.events);
+    /// Nanoseconds for each instruction, in each case.
+    pub fn time<const N: usize>(&self, cases: &[Case; N]) -> [Elapsed; N] {
+        let elapsed = Timer::run(cases.each_ref().map(|case| self.timer(case)), &self.events);
         elapsed.map(|all| Elapsed { total: all.total / self.instructions, stalled: all.stalled / self.instructions })
     }
 

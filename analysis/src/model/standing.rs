@@ -2,21 +2,50 @@
 //!
 //! The tracer gives a burst the time since the one before. Two things improve on that. A thread that has only just woken
 //! looks as busy as any other, and gives a few instructions before it sleeps again, so a short burst counts for less.
-//! And a few bursts share time out among threads poorly, where samples do it well.
+//!
+//! And a few dozen bursts share time out poorly among threads and phases, such as compiling, collecting and running,
+//! where thousands of samples do it well. So each sample's time goes to the bursts that ran in its region of code, in
+//! proportion to their weight there. Repeating that is expectation-maximisation for the weights of a mixture (Dempster,
+//! Laird and Rubin, 1977). A few rounds settle the phases, and many would fit the luck of single bursts.
 
 use rustc_hash::FxHashMap;
 
 use crate::Recording;
-use crate::recording::{EventId, Kind};
+use crate::recording::{Frame, Kind, MappingId, Tier};
 use crate::trace::{Burst, Trace};
 
-/// With fewer samples, the bursts' own weights are the better guide to each thread's time.
-const FEWEST_SAMPLES: f64 = 100.0;
+/// With fewer samples, the bursts' own weights are the better guide.
+const FEWEST_SAMPLES: usize = 100;
 /// A burst of this share of the longest one's instructions counts in full.
 const FULL: f64 = 0.25;
+/// A region's samples count in full once this much of a burst has run there.
+const FEWEST_BURSTS: f64 = 0.05;
+const ROUNDS: usize = 3;
+/// Linkers keep a component's code together, so this much of a file is as a rule used by one phase.
+const REGION_BYTES: u64 = 1 << 18;
+/// One in this many of a burst's blocks is looked at. It is prime, so as not to keep step with a loop.
+const STRIDE: usize = 31;
 
 /// A main thread by itself, or the other threads of a process that have one name, which as a rule share their work.
 type Pool<'a> = (u32, Option<&'a str>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Region {
+    Native(Option<MappingId>, u64),
+    /// Generated code comes and goes, so its addresses say little.
+    Generated(Tier),
+}
+
+impl Region {
+    /// `None` in the kernel, where no burst goes.
+    fn of(recording: &Recording, frame: &Frame) -> Option<Self> {
+        match recording.functions[frame.function].kind {
+            Kind::Kernel => None,
+            Kind::Native => Some(Self::Native(frame.mapping, frame.address / REGION_BYTES)),
+            Kind::Jit | Kind::Unknown => Some(Self::Generated(recording.tier(frame))),
+        }
+    }
+}
 
 /// A positive weight for each burst, in proportion to what it stands for.
 pub(super) fn burst_weights(recording: &Recording, trace: &Trace) -> Vec<f64> {
@@ -26,39 +55,82 @@ pub(super) fn burst_weights(recording: &Recording, trace: &Trace) -> Vec<f64> {
     }
     let full = FULL * trace.bursts.iter().map(|burst| burst.instructions).max().unwrap_or(1) as f64;
     let fullness = |burst: &Burst| (burst.instructions as f64 / full).clamp(1e-9, 1.0);
-    let own = |burst: &Burst| given(burst) * fullness(burst);
+    let mut weights: Vec<f64> = trace.bursts.iter().map(|burst| given(burst) * fullness(burst)).collect();
 
     let names: FxHashMap<u32, &str> = recording.threads.iter().map(|thread| (thread.tid, &*thread.name)).collect();
     let pool =
         |pid: u32, tid: u32| -> Pool { (pid, (tid != pid).then(|| names.get(&tid).copied().unwrap_or_default())) };
-    let mut samples: FxHashMap<Pool, f64> = FxHashMap::default();
-    for sample in recording.samples.iter().filter(|sample| sample.event == EventId(0)) {
-        if recording.functions[recording.leaf(sample).function].kind != Kind::Kernel {
-            let thread = &recording.threads[sample.thread];
-            *samples.entry(pool(recording.processes[thread.process].pid, thread.tid)).or_default() += 1.0;
+    let (event, first) = (recording.main_event(), trace.bursts.iter().map(|burst| burst.time.start).min());
+    let mut samples: FxHashMap<(Pool, Region), f64> = FxHashMap::default();
+    for sample in recording.samples.iter().filter(|sample| Some(sample.event) == event && Some(sample.time) >= first) {
+        let thread = &recording.threads[sample.thread];
+        if let Some(region) = Region::of(recording, recording.leaf(sample)) {
+            *samples.entry((pool(recording.processes[thread.process].pid, thread.tid), region)).or_default() += 1.0;
         }
     }
-    if samples.values().sum::<f64>() < FEWEST_SAMPLES {
-        return trace.bursts.iter().map(own).collect();
+    if samples.values().sum::<f64>() < FEWEST_SAMPLES as f64 {
+        return weights;
     }
 
-    let mut totals: FxHashMap<Pool, (f64, f64)> = FxHashMap::default();
-    for burst in &trace.bursts {
-        let (weight, full_bursts) = totals.entry(pool(burst.pid, burst.tid)).or_default();
-        (*weight, *full_bursts) = (*weight + own(burst), *full_bursts + fullness(burst));
+    let mut regions: FxHashMap<(Pool, Region), Vec<(usize, f64)>> = FxHashMap::default();
+    for (index, burst) in trace.bursts.iter().enumerate() {
+        for (region, share) in shares(recording, trace, burst) {
+            regions.entry((pool(burst.pid, burst.tid), region)).or_default().push((index, share));
+        }
     }
-    let share = |burst: &Burst| {
-        let pool = pool(burst.pid, burst.tid);
-        let (weight, full_bursts) = totals[&pool];
-        samples.get(&pool).unwrap_or(&0.5) * full_bursts.min(1.0) * own(burst) / weight
-    };
-    trace.bursts.iter().map(share).collect()
+    for _ in 0..ROUNDS {
+        // Half a sample each keeps a burst that no sample resembles from vanishing.
+        let mut next: Vec<f64> = trace.bursts.iter().map(|burst| 0.5 * fullness(burst)).collect();
+        for (region, bursts) in &regions {
+            let total: f64 = bursts.iter().map(|&(burst, share)| weights[burst] * share).sum();
+            // Bursts that barely touch a region cannot speak for all its samples.
+            let seen: f64 = bursts.iter().map(|&(burst, share)| fullness(&trace.bursts[burst]) * share).sum();
+            let time = samples.get(region).unwrap_or(&0.0) * (seen / FEWEST_BURSTS).min(1.0);
+            bursts.iter().for_each(|&(burst, share)| next[burst] += time * weights[burst] * share / total);
+        }
+        weights = next;
+    }
+    weights
+}
+
+/// The share of a burst's instructions that ran in each region.
+fn shares(recording: &Recording, trace: &Trace, burst: &Burst) -> impl Iterator<Item = (Region, f64)> {
+    let mut instructions: FxHashMap<Region, f64> = FxHashMap::default();
+    for &block in burst.blocks.decode()[burst.warm_up as usize..].iter().step_by(STRIDE) {
+        if let Some(region) = Region::of(recording, &recording.frames[recording.block_frames[block.0 as usize]]) {
+            *instructions.entry(region).or_default() += f64::from(trace.blocks[block].instructions);
+        }
+    }
+    let total: f64 = instructions.values().sum();
+    instructions.into_iter().map(move |(region, instructions)| (region, instructions / total))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::calibration::{Program, Recipe};
+    use crate::recording::{Event, Process, Sample, Stack, Thread, Unit};
+    use crate::trace::{BlockId, Sequence};
+
+    #[test]
+    fn samples_share_the_time_out_among_phases() {
+        let mut recording = Program::generate(&Recipe::default()).recording(4, 100);
+        // The last burst runs only a block of another tier, where nine tenths of the samples lie.
+        let (apart, elsewhere) = (recording.block_frames[0], recording.block_frames[1]);
+        recording.frames[apart].code = None;
+        let mut trace = recording.trace.clone().unwrap();
+        (trace.bursts[3].blocks, trace.bursts[3].warm_up) = (Sequence::encode(&[BlockId(0); 100]), 0);
+
+        let process = recording.processes.push(Process { pid: 0, name: String::new() });
+        let thread = recording.threads.push(Thread { process, tid: 0, name: String::new() });
+        let event = recording.events.push(Event { name: "cpu-clock".into(), unit: Unit::Nanoseconds, lost: 0 });
+        for frame in [vec![apart; 900], vec![elsewhere; 100]].concat() {
+            let stack = recording.stacks.push(Stack { frame, caller: None });
+            recording.samples.push(Sample { time: 9, event, thread, stack, period: 1 });
+        }
+        let weights = burst_weights(&recording, &trace);
+        assert!((weights[3] / weights.iter().sum::<f64>() - 0.9).abs() < 0.01, "{weights:?}");
+    }
 
     #[test]
     fn a_burst_that_ends_at_once_stands_for_little() {

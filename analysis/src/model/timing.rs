@@ -22,11 +22,13 @@ pub(crate) struct Backend {
     pub steady: f64,
     /// In long pauses, as by data misses.
     pub paused: f64,
+    /// Not for each operation: the latency of each load in a chain of them that never breaks.
+    pub load: f64,
 }
 
 impl Backend {
     pub fn scaled(self, factor: f64) -> Self {
-        Self { steady: self.steady * factor, paused: self.paused * factor }
+        Self { steady: self.steady * factor, paused: self.paused * factor, ..self }
     }
 }
 
@@ -49,7 +51,7 @@ struct Supply {
 
 pub(crate) struct Timer<'a> {
     costs: &'a Costs,
-    supplies: [Supply; 10],
+    supplies: [Supply; 9],
     /// By [`super::fetch::Translation`]: the predictor's delay and the line's.
     translations: [(f64, f64); 3],
     /// By [`Steer`]: the predictor's delay.
@@ -70,7 +72,7 @@ impl<'a> Timer<'a> {
         let ops = Supply { per_op: costs.op, ..Supply::default() };
         let bytes = Supply { per_op: costs.decoded_op, ..Supply::default() };
         let line = |latency, fill| Supply { predict: costs.fetch, latency, fill, deliver: costs.decoded_line, ..bytes };
-        let mut supplies = [Supply { predict: costs.fetch, ..ops }; 10];
+        let mut supplies = [Supply { predict: costs.fetch, ..ops }; 9];
         supplies[Source::MoreOps as usize] = ops;
         supplies[Source::MoreBytes as usize] = bytes;
         supplies[Source::L1i as usize] = line(0.0, 0.0);

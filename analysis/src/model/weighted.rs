@@ -7,7 +7,7 @@ use super::{Causes, Counts};
 
 /// Rounds a series so that its running sum stays within a half of the true one.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Rounder {
+pub(crate) struct Rounder {
     owed: f64,
 }
 
@@ -22,40 +22,36 @@ impl Rounder {
 /// [`Counts`] in fractions.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Weighted {
-    events: [f64; 9],
+    events: [f64; Counts::EVENTS],
     stall_ns: Causes,
 }
 
-fn events(counts: &mut Counts) -> [&mut u64; 9] {
-    let Counts { instructions, taken_branches, op_cache_misses, l1i_misses, l2_misses, .. } = counts;
-    let (itlb, walks) = (&mut counts.itlb_misses, &mut counts.page_walks);
-    [
-        instructions,
-        taken_branches,
-        op_cache_misses,
-        l1i_misses,
-        l2_misses,
-        itlb,
-        walks,
-        &mut counts.btb_misses,
-        &mut counts.mispredicts,
-    ]
+impl Counts {
+    pub(crate) const EVENTS: usize = 9;
+
+    /// Every whole-numbered count.
+    pub(crate) fn events(&mut self) -> [&mut u64; Self::EVENTS] {
+        let Self { instructions, taken_branches, op_cache_misses, l1i_misses, l2_misses, .. } = self;
+        let (itlb, walks) = (&mut self.itlb_misses, &mut self.page_walks);
+        let (btb, mispredicts) = (&mut self.btb_misses, &mut self.mispredicts);
+        [instructions, taken_branches, op_cache_misses, l1i_misses, l2_misses, itlb, walks, btb, mispredicts]
+    }
 }
 
 impl Weighted {
     #[inline(always)]
     pub fn add(&mut self, mut counts: Counts, factor: f64) {
         self.stall_ns += counts.stall_ns.scaled(factor);
-        for (sum, count) in self.events.iter_mut().zip(events(&mut counts)) {
+        for (sum, count) in self.events.iter_mut().zip(counts.events()) {
             *sum += *count as i64 as f64 * factor;
         }
     }
 
     pub fn round(parts: &[Self], factor: f64) -> Vec<Counts> {
-        let mut rounders = [Rounder::default(); 9];
+        let mut rounders = [Rounder::default(); Counts::EVENTS];
         let round = |part: &Self| {
             let mut counts = Counts { stall_ns: part.stall_ns.scaled(factor), ..Counts::default() };
-            for ((count, value), rounder) in events(&mut counts).into_iter().zip(part.events).zip(&mut rounders) {
+            for ((count, value), rounder) in counts.events().into_iter().zip(part.events).zip(&mut rounders) {
                 *count = rounder.round(value * factor);
             }
             counts

@@ -73,6 +73,16 @@ impl Recording {
         std::iter::successors(Some(stack), |&stack| self.stacks[stack].caller).map(|stack| self.stacks[stack].frame)
     }
 
+    /// The sampled event that stands for time: a clock or cycles if there is one, and among equals the most sampled.
+    pub(crate) fn main_event(&self) -> Option<EventId> {
+        let mut samples = vec![0u64; self.events.len()];
+        for sample in &self.samples {
+            samples[sample.event.0 as usize] += 1;
+        }
+        let sampled = self.events.entries().zip(samples).filter(|&(_, samples)| samples > 0);
+        sampled.rev().max_by_key(|&((_, event), samples)| (event.unit != Unit::Count, samples)).map(|((id, _), _)| id)
+    }
+
     /// The frame in which a sample was taken.
     pub fn leaf(&self, sample: &Sample) -> &Frame {
         &self.frames[self.stacks[sample.stack].frame]

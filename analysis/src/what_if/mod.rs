@@ -138,7 +138,7 @@ struct Scorer<'a> {
 impl Scorer<'_> {
     fn score(&self, image: &Image, fetched: impl Iterator<Item = Fetched>) -> (Vec<Timed>, Vec<Counts>) {
         let score = |(stretch, fetched): (&Stretch, Fetched)| {
-            let timer = fetched.timer(&self.calibration.costs, self.grounded.backends[0]);
+            let timer = fetched.timer(self.grounded.likeliest());
             (self.grounded.time(&fetched), fetched.attribute(stretch, image, timer, |_, _| {}))
         };
         self.stretches.iter().zip(fetched).map(score).unzip()

@@ -127,3 +127,14 @@ fn bursts_count_by_their_weight() {
     assert!((heavy as f64 / light as f64 - 3.0).abs() < 0.05);
     assert_eq!(light + heavy, recording.trace.unwrap().bursts.iter().map(|burst| burst.instructions).sum::<u64>());
 }
+
+#[test]
+fn a_long_burst_counts_for_its_weight_and_no_more() {
+    let program = Program::generate(&guarded(64));
+    let mut recording = Recording { calibration: recorded(&guarded(64)).calibration, ..program.recording(1, 2000) };
+    let long = program.recording(1, 60_000).trace.unwrap().bursts.remove(0);
+    recording.trace.as_mut().unwrap().bursts.push(long);
+    recording.trace.as_mut().unwrap().exact = Some(Default::default());
+    let [short, long] = model::simulate(&recording).unwrap().bursts[..] else { panic!("there are two bursts") };
+    assert!((long.instructions as f64 / short.instructions as f64 - 1.0).abs() < 0.05, "{long:?} {short:?}");
+}

@@ -134,8 +134,10 @@ fn measure_speed(tracer: &mut Tracer<Sampler>, thread: Thread, speedometer: &mut
     let Job::Census(after) = run(tracer, thread, Job::Census(Census::new(thread, CENSUS / 3)), limit / 3) else {
         return;
     };
-    if after.confirms(&beat, &tracer.sink().paths) {
-        tracer.sink().rates.push(rate);
+    if let Some(revised) = after.revise(&beat, &tracer.sink().paths) {
+        let instructions = rate.instructions * revised.period / beat.period;
+        let relative_error = (rate.relative_error.powi(2) + revised.error.powi(2) - beat.error.powi(2)).sqrt();
+        tracer.sink().rates.push(NativeRate { instructions, relative_error, ..rate });
     }
 }
 

@@ -15,6 +15,8 @@ const MAX_ERROR: f64 = 0.2;
 const TYPICAL_RATE: f64 = 6.0;
 /// A path whose periods vary more than this runs in clusters, of which a census sees too few to tell its mean period.
 const MAX_VARIATION: f64 = 1.5;
+/// The most by which a beat's pace may change between two censuses.
+const MAX_DRIFT: f64 = 2.5;
 
 /// How far the cost of a breakpoint's hit may be from what we measure of it on a tiny function. A trap also disturbs
 /// the predictors and caches, which takes a large program some tens of microseconds to recover from.
@@ -91,14 +93,23 @@ impl Census {
         })
     }
 
-    /// Whether a beat from an earlier census has kept its pace, as far as this one can tell.
-    pub fn confirms(&self, beat: &Beat, paths: &Paths) -> bool {
+    /// A beat from an earlier census, as the two together have it. `None` if the program has moved on to other work.
+    pub fn revise(&self, beat: &Beat, paths: &Paths) -> Option<Beat> {
         let covers = |id| beat.address.wrapping_sub(paths.get(id).address) < paths.get(id).code.len() as u64;
         let ran = (0..).map(PathId).zip(&self.runs).filter(|&(id, runs)| runs.count > 0 && covers(id));
         let (count, expected) =
             (ran.map(|(_, runs)| f64::from(runs.count)).sum::<f64>(), self.instructions as f64 / beat.period);
         let doubt = (beat.variation * expected.sqrt()).hypot(beat.error.max(0.05) * expected);
-        (count - expected).abs() <= 1.0 + 2.0 * doubt
+        if (count - expected).abs() <= 1.0 + 2.0 * doubt {
+            return Some(*beat);
+        }
+        // Phases that are longer than a census change the pace by more than chance would. Take the middle.
+        let change = count / expected;
+        (change.ln().abs() <= MAX_DRIFT.ln()).then(|| Beat {
+            period: beat.period * 2.0 / (1.0 + change),
+            error: beat.error.hypot(change.ln() / 2.0),
+            ..*beat
+        })
     }
 
     /// The beat that promises the least error, given what each of its runs will cost to count.
@@ -154,9 +165,12 @@ mod tests {
         assert_eq!((beat.address, beat.period), (0x2000, 2e6));
         assert_eq!(census.best_beat(&paths, Duration::from_millis(50)), None);
 
-        assert!(census.confirms(&beat, &paths));
+        assert_eq!(census.revise(&beat, &paths), Some(beat));
         census.count(&vec![hot; 400_000], &paths);
-        assert!(!census.confirms(&beat, &paths));
+        let slower = census.revise(&beat, &paths).unwrap();
+        assert!(slower.period > 1.3 * beat.period && slower.error > 0.3);
+        census.count(&vec![hot; 400_000], &paths);
+        assert_eq!(census.revise(&beat, &paths), None);
     }
 
     #[test]
