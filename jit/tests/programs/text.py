@@ -34,7 +34,7 @@ for index in range(400):
     if index % 50 == 0:
         snapshots += [grown, grown + "x", grown + "y"]
 print([(len(text), text[-3:]) for text in snapshots], {grown: 1}["".join(grown)])
-print("banana é bandana".translate({97: None, 98: "é", 110: 78, 233: "e", 100: "dd"}), "ΟΔΟΣ ΟΔΟΣ.ΣΑΣ".title())
+print("banana é bandana".translate({97: None, 98: "é", 110: 78, 233: "e", 100: "dd"}), "ΟΔΟΣ ΟΔΟΣ.ΣΑΣ".title(), "1Σ σΑΣ'".swapcase())
 rows = ["äb語🦀" * 30 + str(row) for row in range(5000)]
 print(sum(ord(row[column]) * column for column in (33, 47, 48, 86) for row in rows), rows[7][40:90:7], rows[9][50:61])
 print(len((b"a" * 300_000 + b"\xe9").decode("latin-1")), len((b"a" * 300_000 + b"\xe9").decode("ascii", "ignore")))

@@ -2,6 +2,8 @@
 
 use super::{Text, unicode};
 use crate::builtins::native::{Table, natives};
+use crate::heap::Gc;
+use crate::object::Str;
 use crate::vm::{PyResult, Vm};
 
 pub const METHODS: Table = natives! {
@@ -68,17 +70,19 @@ fn convert(vm: &mut Vm, text: Text, byte: impl Fn(&u8) -> u8, whole: fn(&str) ->
 #[inline]
 fn recase(vm: &mut Vm, text: Text, choose: impl Fn(Option<char>, char) -> Case) -> PyResult {
     text.build(vm, |vm, out| {
-        let (mut before, mut end) = (None, 0);
-        for (index, (letter, bytes)) in text.letters().enumerate() {
-            end += bytes.len();
+        // Whether a sigma ends a word takes tables that only `to_lowercase` has.
+        let has_sigma = |wide: &Gc<Str>| wide.text().contains('Σ');
+        let lower = text.wide.filter(has_sigma).map(|wide| wide.text().to_lowercase()).unwrap_or_default();
+        let (mut before, mut sigmas) = (None, lower.chars().filter(|letter| matches!(letter, 'σ' | 'ς')));
+        for (letter, bytes) in text.letters() {
+            let sigma = if matches!(letter, 'Σ' | 'σ' | 'ς') { sigmas.next() } else { None };
             match (choose(before.replace(letter), letter), bytes) {
                 (Case::Same, _) => out.extend(bytes),
                 (Case::Lower | Case::Folded, [byte]) => out.push(byte.to_ascii_lowercase()),
                 (_, [byte]) => out.push(byte.to_ascii_uppercase()),
                 (case, _) => {
-                    let word_ends = || text.letter_at(end).is_none_or(|(next, _)| !unicode::is_cased(next));
-                    let is_final_sigma = letter == 'Σ' && case == Case::Lower && index > 0 && word_ends();
-                    out.extend(recase_letter(vm, if is_final_sigma { 'ς' } else { letter }, case)?.bytes());
+                    let letter = sigma.filter(|_| case == Case::Lower).unwrap_or(letter);
+                    out.extend(recase_letter(vm, letter, case)?.bytes());
                 }
             }
         }
