@@ -222,10 +222,7 @@ fn a_timer_samples_where_perf_events_are_forbidden() {
 }
 
 #[test]
-fn the_timer_and_the_tracer_take_turns() {
-    if fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").is_ok_and(|scope| scope.trim() != "0") {
-        return skip("Yama may keep the tracer attached");
-    }
+fn the_timer_samples_between_bursts() {
     let (folder, mut forbidden) = (Folder::new(), Command::new(&*TINY_JIT));
     forbidden.envs(jitscope().get_envs().filter_map(|(name, value)| Some((name, value?))));
     forbidden.current_dir(&folder.0).args(["forbid", JITSCOPE, "record", "--quiet", "sh", "-c"]);

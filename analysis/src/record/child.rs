@@ -91,9 +91,7 @@ impl Child {
         // SAFETY: all zeros is a valid `siginfo_t`, which `waitid` fills in as for SIGCHLD.
         let (code, status) = unsafe {
             let mut info: libc::siginfo_t = std::mem::zeroed();
-            // Only looks, since the timer's ptrace stops are reported here too.
-            let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
-            Errno::result(libc::waitid(libc::P_PID, self.pid(), &mut info, flags))
+            Errno::result(libc::waitid(libc::P_PID, self.pid(), &mut info, libc::WEXITED | libc::WNOHANG))
                 .map_err(Error::system("wait for the command"))?;
             (info.si_code, info.si_status())
         };
@@ -102,7 +100,6 @@ impl Child {
             libc::CLD_KILLED | libc::CLD_DUMPED => Exit::Signal(status),
             _ => return Ok(None),
         };
-        _ = nix::sys::wait::waitpid(self.pid, None);
         self.released = true;
         let mut error = [0; 4];
         match self.socket.set_nonblocking(true).and_then(|()| self.socket.read_exact(&mut error)) {

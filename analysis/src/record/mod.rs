@@ -15,7 +15,6 @@ mod sampler;
 mod session;
 mod snapshot;
 #[allow(unsafe_code)]
-mod timer;
 mod unpack;
 mod watch;
 
@@ -94,7 +93,7 @@ pub struct Options {
     pub frequency: u32,
     /// Whether to make a launched runtime name its code.
     pub runtime_flags: bool,
-    /// The shape of the bursts. Its `exact`, `paused_counters` and `turns` are set by the recorder.
+    /// The shape of the bursts. Its `exact`, `paused_counters` and `timer` are set by the recorder.
     pub trace: trace::Options,
 }
 

@@ -1,34 +1,29 @@
 //! One recording in progress: everything that observes the target, from its start to a named [`Recording`].
 
 use std::ops::Range;
+use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sampler::{Clockwork, Sampler};
 use super::snapshot::Snapshots;
-use super::timer::Timer;
 use super::watch::Watch;
 use super::{Options, Tracing, now};
 use crate::calibration::Calibration;
 use crate::counters::{Counters, Start, Unavailable};
 use crate::import::perf::Decoder;
 use crate::model::{Cpu, Estimate, Grounding, NativeSpeed};
-use crate::recording::{Doubt, EventId, Machine, Source};
-use crate::symbols::{self, Capture, ChangeKind};
-use crate::trace::{self, Turns, Window};
+use crate::recording::{Doubt, Event, EventId, Machine, Source, Unit};
+use crate::symbols::{self, Capture, ChangeKind, Site, Space};
+use crate::trace::{self, TimerSample, Window};
 use crate::{Error, Recording, Result};
-
-/// Where samples and mappings come from.
-enum Observer {
-    Kernel(Sampler),
-    /// `perf_event_open` is forbidden. There is no timer if the tracer stays attached, as both need `ptrace`.
-    Proc(Option<Timer>),
-}
 
 pub(super) struct Session {
     pid: u32,
     decoder: Decoder,
-    observer: Observer,
+    /// Without one, `perf_event_open` is forbidden: mappings then come from snapshots, and samples from the tracer.
+    sampler: Option<Sampler>,
+    tracing: Tracing,
     snapshots: Snapshots,
     counters: Option<Counters>,
     tracer: Option<trace::Capture>,
@@ -43,7 +38,7 @@ impl Session {
         let (mut decoder, mut snapshots, started) = (Decoder::default(), Snapshots::default(), now());
         let exact = options.tracing == Tracing::Exact;
         let threads: Vec<_> = match start {
-            Start::Now => snapshots.take(pid, 0, &mut decoder.capture).iter().map(|task| task.tid).collect(),
+            Start::Now => snapshots.take(pid, 0, &mut decoder.capture),
             Start::OnExec => vec![pid],
         };
         let clockwork = if exact { Clockwork::Silent } else { Clockwork::Samples(options.frequency) };
@@ -53,59 +48,47 @@ impl Session {
         }
         let counters = (!exact).then(|| Counters::open(&threads, start));
 
-        let (mut tracer, mut turns) = (None, None);
-        if options.tracing != Tracing::Off {
+        let tracing = options.tracing;
+        let timer = (sampler.is_err() && !exact).then(|| Duration::from_secs(1) / options.frequency.max(1));
+        let tracer = (tracing != Tracing::Off || timer.is_some()).then(|| {
             let target = if start == Start::Now { trace::Target::Running(pid) } else { trace::Target::Held(pid) };
             let paused_counters = counters.iter().flat_map(Counters::leaders).collect();
-            turns = (sampler.is_err() && !exact).then(|| Turns::for_bursts(target)).flatten();
             // Beside exact counts, bursts serve only the costlier parts of the model, and half as much of them does.
             let [warm_up, length] = [options.trace.warm_up, options.trace.length].map(|size| size >> u32::from(exact));
-            let options = trace::Options {
-                exact,
-                warm_up,
-                length,
-                paused_counters,
-                turns: turns.clone(),
-                ..options.trace.clone()
-            };
-            match trace::Capture::start(target, &options) {
-                Ok(capture) => tracer = Some(capture),
-                // Without the tracer, an exact recording would hold nothing.
-                Err(error) if exact => {
-                    return Err(Error::Refused(format!("{error}; without --exact, samples are taken instead")));
-                }
-                Err(error) => decoder.capture.recording.doubts.push(Doubt::NotTraced { reason: error.to_string() }),
-            }
-        }
-
-        let observer = sampler.map(Observer::Kernel).unwrap_or_else(|error| {
-            decoder.forget_events();
-            let (capture, reason) = (&mut decoder.capture, Unavailable::from(error).to_string());
-            let child = (start == Start::OnExec).then_some(pid);
-            let timer =
-                (tracer.is_none() || turns.is_some()).then(|| Timer::new(child, options.frequency, turns, capture));
-            capture.recording.doubts.extend(match &timer {
-                Some(_) => Some(Doubt::TimerFallback { reason }),
-                None => (!exact)
-                    .then(|| Doubt::NoSamples { reason: format!("{reason}; or pass --no-trace to sample by a timer") }),
-            });
-            Observer::Proc(timer)
+            let max_bursts = if tracing == Tracing::Off { 0 } else { options.trace.max_bursts };
+            let options =
+                trace::Options { exact, warm_up, length, max_bursts, paused_counters, timer, ..options.trace };
+            trace::Capture::start(target, &options)
         });
-        Ok(Self { pid, decoder, observer, snapshots, counters, tracer, watch, started, last_tick: started })
+        let doubts = &mut decoder.capture.recording.doubts;
+        let refusal = tracer.as_ref().and_then(|tracer| tracer.as_ref().err()).map(ToString::to_string);
+        match (&refusal, tracing) {
+            // Without the tracer, an exact recording would hold nothing.
+            (Some(reason), Tracing::Exact) => {
+                return Err(Error::Refused(format!("{reason}; without --exact, samples are taken instead")));
+            }
+            (Some(reason), Tracing::Bursts) => doubts.push(Doubt::NotTraced { reason: reason.clone() }),
+            _ => {}
+        }
+        let sampler = sampler.map_err(|error| Unavailable::from(error).to_string());
+        if let Err(reason) = &sampler {
+            doubts.extend(timer.map(|_| match refusal {
+                None => Doubt::TimerFallback { reason: reason.clone() },
+                Some(_) => Doubt::NoSamples { reason: reason.clone() },
+            }));
+            decoder.forget_events();
+        }
+        let (sampler, tracer) = (sampler.ok(), tracer.and_then(Result::ok));
+        Ok(Self { pid, decoder, sampler, tracing, snapshots, counters, tracer, watch, started, last_tick: started })
     }
 
     /// Takes in what has happened since the last call.
     pub fn tick(&mut self) {
         let previous = std::mem::replace(&mut self.last_tick, now());
-        match &mut self.observer {
-            Observer::Kernel(sampler) => sampler.drain(&mut self.decoder),
-            Observer::Proc(timer) => {
-                // What is new now may have been there since just after the previous look.
-                let tasks = self.snapshots.take_family(self.pid, previous, &mut self.decoder.capture);
-                if let Some(timer) = timer {
-                    timer.tick(tasks, self.last_tick - previous, &mut self.decoder.capture);
-                }
-            }
+        match &mut self.sampler {
+            Some(sampler) => sampler.drain(&mut self.decoder),
+            // What is new now may have been there since just after the previous look.
+            None => self.snapshots.take_family(self.pid, previous, &mut self.decoder.capture),
         }
         self.watch.update(&mut self.decoder.capture.changes);
     }
@@ -122,31 +105,25 @@ impl Session {
         calibration: Option<Calibration>,
         notify: &mut dyn FnMut(&str),
     ) -> Result<Recording> {
-        // The tracer needs its turn to finish.
-        if let Observer::Proc(timer) = &mut self.observer {
-            timer.take().into_iter().for_each(|timer| timer.finish(&mut self.decoder.capture));
-        }
         let captured = self.tracer.take().map(trace::Capture::finish);
         self.tick();
-        let Self { mut decoder, observer, counters, mut watch, started, last_tick, .. } = self;
-        let frequency = match observer {
-            Observer::Kernel(sampler) => {
-                if sampler.frequency().is_none() {
-                    decoder.forget_events();
-                }
-                sampler.frequency()
-            }
-            Observer::Proc(_) => None,
-        };
+        let Self { mut decoder, sampler, tracing, counters, mut watch, started, last_tick, .. } = self;
+        let frequency = sampler.and_then(|sampler| sampler.frequency());
+        if frequency.is_none() {
+            decoder.forget_events();
+        }
         let mut capture = decoder.finish();
         capture.monotonic = true;
         let recording = &mut capture.recording;
         (recording.source, recording.machine, recording.span) = (source, this_machine(), started..last_tick.max(now()));
         recording.counters = counters.map(|mut counters| counters.read()).unwrap_or_default();
         match captured {
-            Some(Ok(trace::Captured { trace, warnings })) => {
-                recording.doubts.extend(warnings.into_iter().map(Doubt::Other));
-                (recording.trace, recording.calibration) = (Some(trace), calibration);
+            Some(Ok(trace::Captured { trace, samples, warnings })) => {
+                if tracing != Tracing::Off {
+                    recording.doubts.extend(warnings.into_iter().map(Doubt::Other));
+                    (recording.trace, recording.calibration) = (Some(trace), calibration);
+                }
+                add_timer_samples(&mut capture, &samples);
             }
             Some(Err(error)) => recording.doubts.push(Doubt::NotTraced { reason: error.to_string() }),
             None => {}
@@ -177,8 +154,19 @@ fn catch_up(
         ChangeKind::Fork { tid, .. } => Some(tid),
         _ => None,
     }));
-    let mut missed = tasks.iter().filter(|task| !threads.contains(&task.tid));
-    missed.try_for_each(|task| sampler.add_thread(task.tid, decoder)).map_err(Error::system("sample a new thread"))
+    let mut missed = tasks.into_iter().filter(|tid| !threads.contains(tid));
+    missed.try_for_each(|tid| sampler.add_thread(tid, decoder)).map_err(Error::system("sample a new thread"))
+}
+
+fn add_timer_samples(capture: &mut Capture, samples: &[TimerSample]) {
+    if samples.is_empty() {
+        return;
+    }
+    let event = capture.recording.events.push(Event { name: "timer".into(), unit: Unit::Nanoseconds, lost: 0 });
+    for &TimerSample { time, pid, tid, address, period } in samples {
+        let stack = capture.stack(&[Site::new(Space::User, pid, address)]);
+        capture.sample(time, (pid, tid), event, period, stack);
+    }
 }
 
 fn this_machine() -> Machine {

@@ -24,16 +24,9 @@ pub(super) struct Snapshots {
     processes: FxHashMap<u32, Known>,
 }
 
-/// A thread, as it was found.
-pub(super) struct Task {
-    pub pid: u32,
-    pub tid: u32,
-    pub is_running: bool,
-}
-
 impl Snapshots {
     /// Adds to `capture`, as of `time`, what is new about a process, and gives its threads.
-    pub fn take(&mut self, pid: u32, time: u64, capture: &mut Capture) -> Vec<Task> {
+    pub fn take(&mut self, pid: u32, time: u64, capture: &mut Capture) -> Vec<u32> {
         let known = self.processes.entry(pid).or_default();
         let program = fs::read_link(format!("/proc/{pid}/exe")).ok();
         if program.is_some() && known.program.is_some() && program != known.program {
@@ -45,13 +38,13 @@ impl Snapshots {
         let tasks = Process::new(pid as i32).and_then(|process| process.tasks()).into_iter().flatten().flatten();
         let mut found = Vec::new();
         for (tid, stat) in tasks.filter_map(|task| Some((task.tid as u32, task.stat().ok()?))) {
-            found.push(Task { pid, tid, is_running: stat.state == 'R' });
+            found.push(tid);
             if known.threads.insert(tid, stat.comm.clone()).as_ref() != Some(&stat.comm) {
                 capture.change(time, pid, ChangeKind::Name { tid, name: stat.comm, exec: false });
             }
         }
         // A leader that has exited shows no mappings, so they are read through the newest thread.
-        let maps = found.last().and_then(|task| fs::read(format!("/proc/{pid}/task/{}/maps", task.tid)).ok());
+        let maps = found.last().and_then(|tid| fs::read(format!("/proc/{pid}/task/{tid}/maps")).ok());
         for region in maps.unwrap_or_default().split(|&byte| byte == b'\n').filter_map(parse_region) {
             if known.regions.insert(region.clone()) {
                 capture.change(time, pid, ChangeKind::Map(region));
@@ -61,20 +54,19 @@ impl Snapshots {
     }
 
     /// The same for a process and all its descendants.
-    pub fn take_family(&mut self, pid: u32, time: u64, capture: &mut Capture) -> Vec<Task> {
-        let mut tasks = self.take(pid, time, capture);
-        let mut next = 0;
-        while let Some(&Task { pid, tid, .. }) = tasks.get(next) {
-            let children = fs::read_to_string(format!("/proc/{pid}/task/{tid}/children")).unwrap_or_default();
-            for child in children.split_whitespace().filter_map(|child| child.parse().ok()) {
-                if !self.processes.contains_key(&child) {
-                    capture.change(time, child, ChangeKind::Fork { tid: child, parent: pid, parent_tid: tid });
+    pub fn take_family(&mut self, pid: u32, time: u64, capture: &mut Capture) {
+        let mut processes = vec![pid];
+        while let Some(pid) = processes.pop() {
+            for tid in self.take(pid, time, capture) {
+                let children = fs::read_to_string(format!("/proc/{pid}/task/{tid}/children")).unwrap_or_default();
+                for child in children.split_whitespace().filter_map(|child| child.parse().ok()) {
+                    if !self.processes.contains_key(&child) {
+                        capture.change(time, child, ChangeKind::Fork { tid: child, parent: pid, parent_tid: tid });
+                    }
+                    processes.push(child);
                 }
-                tasks.extend(self.take(child, time, capture));
             }
-            next += 1;
         }
-        tasks
     }
 }
 

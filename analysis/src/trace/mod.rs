@@ -8,7 +8,7 @@ mod sequence;
 
 use std::ops::Range;
 
-pub use capture::{Capture, Captured, Options, Target, Turns, permit_tracing};
+pub use capture::{Capture, Captured, Options, Target, TimerSample, permit_tracing};
 pub use jitscope_tracer::Terminator;
 pub use sequence::Sequence;
 use serde::{Deserialize, Serialize};

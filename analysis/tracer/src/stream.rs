@@ -124,6 +124,9 @@ pub trait Sink {
     /// Process `pid` has ended or called `exec`, so no path that was defined for it will run again.
     fn retire(&mut self, _pid: u32, _segments: &[Segment]) {}
 
+    /// `thread` was about to run `address` when it stopped for [`crate::Tracer::peek`].
+    fn peeked(&mut self, _thread: Thread, _address: u64) {}
+
     /// Whether the current burst has gone on long enough. More paths may still arrive.
     fn has_enough(&self) -> bool {
         false

@@ -8,15 +8,14 @@ use std::os::fd::RawFd;
 use std::time::{Duration, Instant};
 
 use jitscope_tracer::{Gap, Path, PathId, Post, Scope, Sink, Target, Thread, Tracer};
-use procfs::FromRead;
-use procfs::process::Schedstat;
 
 use super::census::Census;
 use super::paths::{Blocks, Paths};
 use super::pause::set_counting;
 use super::reservoir::{Reservoir, Take};
 use super::speed::Speedometer;
-use super::{Options, Turns, attach, hand_over, now};
+use super::timer::{Timer, cpu_time, schedule_of};
+use super::{Captured, Options, attach, hand_over, now};
 use crate::trace::{NativeRate, Trace, Window};
 
 /// The longest that a burst may take. The first ones are slow, because all their code is new.
@@ -36,9 +35,13 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
         disturbed: Vec::new(),
         rates: Vec::new(),
         counters: options.paused_counters.clone(),
-        turns: options.turns.clone(),
+        timer: options.timer.map(Timer::new),
     };
     let Some(mut tracer) = attach(post, target, Scope::bursts(target), &mut sink) else { return };
+    if options.max_bursts == 0 {
+        rest(&mut tracer, Duration::MAX);
+        return hand_over(post, tracer, Sampler::conclude);
+    }
 
     let mut schedule = Schedule { options, busy: Duration::ZERO, recent_cost: Duration::ZERO };
     if let Target::Held(pid) = target
@@ -53,9 +56,11 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
     let mut next_census = options.first_measurement;
     let mut rested = Instant::now() + options.delay;
     let mut pause = options.delay + options.spacing.mul_f64(fastrand::f64());
-    while tracer.run_for(pause) {
+    while rest(&mut tracer, pause) {
         let (native, started) = (rested.elapsed(), Instant::now());
-        if let Some((thread, processors)) = choose(&tracer.running_threads()) {
+        let mut threads = tracer.running_threads();
+        threads.retain(|&thread| tracer.can_trace(thread));
+        if let Some((thread, processors)) = choose(&threads) {
             schedule.busy += native;
             let take = burst(&mut tracer, Take::new(thread, options, false));
             tracer.sink().reservoir.add(take, native.as_nanos() as f64 * processors);
@@ -73,13 +78,29 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
     hand_over(post, tracer, Sampler::conclude);
 }
 
+/// Lets the program run natively for `pause`. Returns false, perhaps early, if the guardian should stop.
+fn rest(tracer: &mut Tracer<Sampler>, pause: Duration) -> bool {
+    let started = Instant::now();
+    loop {
+        let left = pause.saturating_sub(started.elapsed());
+        let Some(wait) = tracer.sink().timer.as_ref().map(Timer::until_tick).filter(|&wait| wait < left) else {
+            return tracer.run_for(left);
+        };
+        if !tracer.run_for(wait) {
+            return false;
+        }
+        let running = tracer.running_threads();
+        let owed = tracer.sink().timer.as_mut().map(|timer| timer.tick(running));
+        owed.into_iter().flatten().for_each(|thread| tracer.peek(thread));
+    }
+}
+
 /// Draws one of `threads` by its chance of being on a processor, and says how many processors they use together.
 ///
 /// The kernel also calls a thread running while it waits for one, and helper threads often wait longer than they run.
 fn choose(threads: &[Thread]) -> Option<(Thread, f64)> {
-    let share = |&Thread { pid, tid }: &Thread| {
-        let times = Schedstat::from_file(format!("/proc/{pid}/task/{tid}/schedstat"));
-        times.map_or(1.0, |times| {
+    let share = |&thread: &Thread| {
+        schedule_of(thread).map_or(1.0, |times| {
             (times.sum_exec_runtime + 1) as f64 / (times.sum_exec_runtime + times.run_delay + 1) as f64
         })
     };
@@ -143,18 +164,19 @@ fn measure_speed(tracer: &mut Tracer<Sampler>, thread: Thread, speedometer: &mut
 
 fn run(tracer: &mut Tracer<Sampler>, thread: Thread, job: Job, limit: Duration) -> Job {
     tracer.sink().job = job;
-    tracer.sink().turns.iter().for_each(Turns::wait);
     disturb(tracer, thread, |tracer| tracer.burst(thread, limit));
-    tracer.sink().turns.iter().for_each(Turns::give_back);
     std::mem::replace(&mut tracer.sink().job, Job::None)
 }
 
 /// Does something that slows `thread`, and keeps it out of samples and counters.
 fn disturb<T>(tracer: &mut Tracer<Sampler>, thread: Thread, work: impl FnOnce(&mut Tracer<Sampler>) -> T) -> T {
-    let start = now();
+    let (start, used) = (now(), tracer.sink().timer.as_ref().and_then(|_| cpu_time(thread)));
     set_counting(&tracer.sink().counters, false);
     let result = work(tracer);
     set_counting(&tracer.sink().counters, true);
+    if let Some((timer, used)) = tracer.sink().timer.as_mut().zip(used) {
+        timer.excuse(thread, used);
+    }
     tracer.sink().disturbed.push(Window { tid: thread.tid, time: start..now() });
     result
 }
@@ -173,7 +195,7 @@ struct Sampler {
     disturbed: Vec<Window>,
     rates: Vec<NativeRate>,
     counters: Vec<RawFd>,
-    turns: Option<Turns>,
+    timer: Option<Timer>,
 }
 
 impl Sink for Sampler {
@@ -196,6 +218,10 @@ impl Sink for Sampler {
     /// A burst ends at any gap of more than an instruction.
     fn gap(&mut self, _: Thread, _: Gap) {}
 
+    fn peeked(&mut self, thread: Thread, address: u64) {
+        self.timer.iter_mut().for_each(|timer| timer.peeked(thread, address));
+    }
+
     fn has_enough(&self) -> bool {
         match &self.job {
             Job::None => false,
@@ -206,10 +232,15 @@ impl Sink for Sampler {
 }
 
 impl Sampler {
-    fn conclude(&mut self) -> Trace {
+    fn conclude(&mut self) -> Captured {
         let mut blocks = Blocks::default();
         let bursts = self.reservoir.store(&self.paths, &mut blocks);
         let (disturbed, native_rates) = (std::mem::take(&mut self.disturbed), std::mem::take(&mut self.rates));
-        Trace { blocks: blocks.table, bursts, exact: None, disturbed, native_rates }
+        let trace = Trace { blocks: blocks.table, bursts, exact: None, disturbed, native_rates };
+        Captured {
+            trace,
+            samples: self.timer.take().map(|timer| timer.samples).unwrap_or_default(),
+            warnings: Vec::new(),
+        }
     }
 }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::misses::{Counter, LINE, PAGE};
 use super::paths::{Blocks, Paths, Splitter};
 use super::reservoir::{Reservoir, Take};
-use super::{Options, attach, hand_over, now};
+use super::{Captured, Options, attach, hand_over, now};
 use crate::trace::{BlockCounts, Exact, Trace, Window};
 
 /// How many log entries the threads' current bursts may hold together. With many threads, bursts get shorter.
@@ -155,7 +155,7 @@ impl Everything<'_> {
         self.streams.insert(thread, Stream { take: Take::new(thread, self.options, cold), run: 0, due });
     }
 
-    fn conclude(&mut self) -> Trace {
+    fn conclude(&mut self) -> Captured {
         for pid in Vec::from_iter(self.processes.keys().copied()) {
             self.retire(pid, &[]);
         }
@@ -164,6 +164,7 @@ impl Everything<'_> {
         self.counts.resize(blocks.len(), BlockCounts::default());
         let exact = Exact { blocks: self.counts.drain(..).collect(), ..std::mem::take(&mut self.totals) };
         let disturbed = std::mem::take(&mut self.disturbed);
-        Trace { blocks, bursts, exact: Some(exact), disturbed, native_rates: Vec::new() }
+        let trace = Trace { blocks, bursts, exact: Some(exact), disturbed, native_rates: Vec::new() };
+        Captured { trace, ..Captured::default() }
     }
 }

@@ -11,7 +11,7 @@ mod paths;
 mod pause;
 mod reservoir;
 mod speed;
-mod turns;
+mod timer;
 
 use std::os::fd::RawFd;
 use std::time::Duration;
@@ -19,7 +19,7 @@ use std::time::Duration;
 use jitscope_tracer::{Guardian, Obstacle, Post, Scope, Sink, Tracer};
 pub use jitscope_tracer::{Target, permit_tracing};
 use serde::{Deserialize, Serialize};
-pub use turns::Turns;
+pub use timer::TimerSample;
 
 use super::Trace;
 use crate::model::{Cpu, Geometry};
@@ -39,7 +39,7 @@ pub struct Options {
     pub spacing: Duration,
     /// How long the program runs before the first burst.
     pub delay: Duration,
-    /// The most bursts to keep.
+    /// The most bursts to keep. With none, only the timer runs.
     pub max_bursts: usize,
     /// Whether to measure [`Trace::native_rates`] between bursts.
     pub measure_speed: bool,
@@ -49,8 +49,8 @@ pub struct Options {
     pub frugal: bool,
     /// Perf events that are stopped during each burst, so that they count only native execution.
     pub paused_counters: Vec<RawFd>,
-    /// What to hold during each burst, if something else attaches to the target in between.
-    pub turns: Option<Turns>,
+    /// The period at which to take [`Captured::samples`] between bursts, if at all.
+    pub timer: Option<Duration>,
     /// The L1 instruction cache, in 64-byte lines, for exact counts.
     pub l1i: Geometry,
     /// The first-level instruction TLB, in 4 KiB pages, for exact counts.
@@ -71,7 +71,7 @@ impl Default for Options {
             first_measurement: Duration::from_millis(200),
             frugal: true,
             paused_counters: Vec::new(),
-            turns: None,
+            timer: None,
             l1i,
             itlb,
         }
@@ -82,6 +82,7 @@ impl Default for Options {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Captured {
     pub trace: Trace,
+    pub samples: Vec<TimerSample>,
     /// What could not be traced, and why.
     pub warnings: Vec<String>,
 }
@@ -98,8 +99,8 @@ impl Capture {
             true => exact::trace(post, target, options),
             false => bursts::trace(post, target, options),
         };
-        let kept: Vec<_> = options.turns.iter().map(Turns::descriptor).chain(options.paused_counters.clone()).collect();
-        let mut guardian = Guardian::spawn(&kept, trace).map_err(Error::system("start the tracer"))?;
+        let mut guardian =
+            Guardian::spawn(&options.paused_counters, trace).map_err(Error::system("start the tracer"))?;
         let attached: Result<(), String> = guardian.receive().map_err(Error::system("start the tracer"))?;
         attached.map_err(Error::Refused)?;
         Ok(Self { guardian })
@@ -119,11 +120,11 @@ fn attach<'a, S: Sink>(post: &'a Post, target: Target, scope: Scope, sink: &'a m
     tracer.ok()
 }
 
-/// Lets the target go, and sends [`Capture::finish`] the trace that `conclude` makes of the sink.
-fn hand_over<S: Sink>(post: &Post, mut tracer: Tracer<S>, conclude: impl FnOnce(&mut S) -> Trace) {
+/// Lets the target go, and sends [`Capture::finish`] what `conclude` makes of the sink.
+fn hand_over<S: Sink>(post: &Post, mut tracer: Tracer<S>, conclude: impl FnOnce(&mut S) -> Captured) {
     let warnings = tracer.release().iter().map(ToString::to_string).collect();
     // If the parent is gone, there is nobody to tell.
-    let _ = post.send(&Captured { trace: conclude(tracer.sink()), warnings });
+    let _ = post.send(&Captured { warnings, ..conclude(tracer.sink()) });
 }
 
 #[cfg(test)]
@@ -148,7 +149,7 @@ mod tests {
         let capture = Capture::start(Target::Held(child.id()), options).unwrap();
         child.stdin.take().unwrap().write_all(b"\n").unwrap();
         assert!(child.wait().unwrap().success());
-        let Captured { trace, warnings } = capture.finish().unwrap();
+        let Captured { trace, warnings, .. } = capture.finish().unwrap();
         assert_eq!((trace.validate(), warnings), (Ok(()), Vec::new()));
         trace
     }

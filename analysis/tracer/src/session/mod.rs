@@ -147,11 +147,13 @@ struct Tracee {
     last_call: Option<(u64, Instant)>,
     /// Of the call that it is in, if we have restarted that.
     deadline: Option<Deadline>,
+    /// Whether the sink wants to know where it stops next.
+    peeking: bool,
 }
 
 impl Tracee {
     fn new(thread: Thread, goal: Goal, activity: Activity) -> Self {
-        Self { thread, goal, activity, berth: None, vigil: 0, last_call: None, deadline: None }
+        Self { thread, goal, activity, berth: None, vigil: 0, last_call: None, deadline: None, peeking: false }
     }
 
     fn tid(&self) -> Tid {
@@ -291,16 +293,42 @@ impl<'a, S: Sink> Tracer<'a, S> {
         !post.should_stop()
     }
 
-    /// The threads that are on a processor or waiting for one, apart from those that cannot be traced.
+    /// The threads that are on a processor or waiting for one.
     pub fn running_threads(&self) -> Vec<Thread> {
         let mut threads = proc::family(self.root);
-        threads.retain(|&thread| !self.refused.contains(&thread.pid) && proc::is_running(thread));
+        threads.retain(|&thread| proc::is_running(thread));
         threads
+    }
+
+    /// Whether no obstacle to tracing `thread` is known.
+    pub fn can_trace(&self, thread: Thread) -> bool {
+        !self.refused.contains(&thread.pid)
+    }
+
+    /// Stops a thread that runs natively for just long enough to tell the sink where it is. That happens once the
+    /// target is served again, and works on most processes that cannot be traced, too.
+    pub fn peek(&mut self, thread: Thread) {
+        let has = |obstacle| self.obstacles.get(&obstacle).is_some_and(|pids| pids.contains(&thread.pid));
+        if has(Obstacle::UsesPtrace) || has(Obstacle::Privileged) {
+            return;
+        }
+        if self.find(thread.tid).is_none() && Tid(thread.tid).seize(false).is_ok() {
+            self.tracees.push(Tracee::new(thread, Goal::Detach, Activity::Native));
+        }
+        let tracee = self.tracees.iter_mut().find(|tracee| tracee.thread == thread);
+        if let Some(tracee) = tracee.filter(|tracee| matches!(tracee.activity, Activity::Native | Activity::UntilCall))
+        {
+            tracee.peeking = true;
+            tracee.recall(Errand::None);
+        }
     }
 
     /// Traces `thread` until the sink has enough, the thread blocks or `limit` has passed. A held target is traced
     /// from its first instruction.
     pub fn burst(&mut self, thread: Thread, limit: Duration) {
+        if !self.can_trace(thread) {
+            return;
+        }
         self.spaces.retain(|&pid, _| proc::exists(pid));
         if self.find(thread.tid).is_none()
             && let Err(obstacle) = self.seize(thread, Activity::Native)

@@ -97,6 +97,9 @@ impl<S: Sink> Tracer<'_, S> {
             }
         }
         let mut registers = tid.registers()?;
+        if std::mem::take(&mut tracee.peeking) {
+            self.sink.peeked(tracee.thread, registers.rip);
+        }
         let activity = std::mem::replace(&mut tracee.activity, Activity::Native);
         let mut was_checking = false;
         match activity {

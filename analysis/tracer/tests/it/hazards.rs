@@ -32,6 +32,12 @@ fn skip(reason: &str) {
 }
 
 #[test]
+fn peeks_reach_the_sink_whether_or_not_the_tracer_stays_attached() {
+    let program = Program::named("timeouts.c", &[]);
+    STORMS.into_iter().for_each(|plan| assert!(program.run_traced(plan).1.peeks > 0, "{plan:?}"));
+}
+
+#[test]
 fn threads() {
     assert_eq!(is_fully_traced("threads.c", &[]).threads.len(), 1 + 8 * 6 + 1);
 }

@@ -149,7 +149,7 @@ pub enum Plan {
     Everything,
     /// Everything, with a sink that panics when a thread's stream ends.
     Panic,
-    /// Brief bursts in quick succession, so that threads enter and leave their lanes at all sorts of points.
+    /// Brief bursts and peeks in quick succession, so that threads enter and leave their lanes at all sorts of points.
     Storm(Scope),
 }
 
@@ -158,6 +158,7 @@ pub enum Plan {
 pub struct Report {
     pub instructions: u64,
     pub native_instructions: u64,
+    pub peeks: u64,
     pub threads: Vec<u32>,
     pub addresses: Vec<u64>,
     pub warnings: Vec<String>,
@@ -202,6 +203,10 @@ impl Sink for Recorder {
         self.report.native_instructions += u64::from(gap == Gap::Instruction);
     }
 
+    fn peeked(&mut self, _: Thread, address: u64) {
+        self.report.peeks += u64::from(address != 0);
+    }
+
     fn has_enough(&self) -> bool {
         self.report.instructions >= self.enough
     }
@@ -230,6 +235,7 @@ pub fn trace_after(prepare: impl FnOnce(), target: Target, plan: Plan) -> Result
                 tracer.sink().enough = tracer.sink().report.instructions + random.u64(1..500_000);
                 tracer.burst(thread, Duration::from_micros(random.u64(100..20_000)));
             }
+            random.choice(tracer.running_threads()).into_iter().for_each(|thread| tracer.peek(thread));
             tracer.run_for(Duration::from_micros(random.u64(..300)));
             chosen = random.choice(tracer.running_threads());
         }
