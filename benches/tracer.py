@@ -168,13 +168,11 @@ def against_cachegrind(name: str, command: list[str]) -> bool:
 
 
 def bench_bursts(only: list[str]) -> bool:
-    """Misses are compared on a shorter run, with no runtime flags, since those differ between the modes.
-
-    There Node has one thread: its compiler and collector threads do other work when everything is slowed down.
-    """
+    """Misses are compared on a shorter run, with no runtime flags, since those differ between the modes."""
     programs = {
         "CPython": (library(CPYTHON, 4000), library(CPYTHON, 800)),
-        "Node": (transpile(700), transpile(250, "--single-threaded")),
+        "Node": (transpile(700), transpile(250)),
+        "Node, one thread": (transpile(300, "--single-threaded"), transpile(250, "--single-threaded")),
     }
     heading("Program", "Native", "With bursts", "L1i misses per 1,000, bursts", "exact", "iTLB, bursts", "exact")
     passed = True

@@ -3,15 +3,18 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, IsTerminal};
 use std::os::fd::AsFd;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use jitscope_analysis::Error;
+use jitscope_analysis::findings::Findings;
 use jitscope_analysis::output_file::OutputFile;
 use jitscope_analysis::record::{self, Launch, Options, Target, Tracing};
 use jitscope_analysis::recording::Source;
-use jitscope_analysis::{Error, Recording};
 use jitscope_reports::pages::{self, Medium, ReportOptions};
 
 use super::{DEFAULT_RECORDING, Misuse};
@@ -102,16 +105,24 @@ impl Args {
             }
             recorded => recorded?,
         };
-        {
-            let _interrupts = record::Interrupts::catch();
-            let _progress = Progress::spinner("saving the recording");
-            recording.save_to(&output)?;
-        }
-
-        if self.quiet {
-            recording.doubts.iter().for_each(|doubt| output::tell(&format!("warning: {doubt}")));
-        } else {
-            summarise(&recording);
+        // The summary is worked out meanwhile, but shown only once the recording is safe.
+        let findings = thread::scope(|scope| {
+            let analysis = (!self.quiet).then(|| scope.spawn(|| Findings::with_remedies(&recording)));
+            {
+                let _interrupts = record::Interrupts::catch();
+                let _progress = Progress::spinner("saving the recording");
+                recording.save_to(&output)?;
+            }
+            let _progress = Progress::spinner("analysing");
+            anyhow::Ok(analysis.map(|analysis| analysis.join().unwrap_or_else(|panic| resume_unwind(panic))))
+        })?;
+        // Trouble with the summary does not change the exit status.
+        match findings {
+            Some(Ok(findings)) => {
+                output::show_aside(&pages::report(&findings, ReportOptions::default(), Medium::Terminal))
+            }
+            Some(Err(error)) => output::tell(&format!("warning: there is no summary: {error}")),
+            None => recording.doubts.iter().for_each(|doubt| output::tell(&format!("warning: {doubt}"))),
         }
         if let Some(file) = output.file().filter(|_| !self.quiet).map(|file| file.display().to_string()) {
             let input = if file == DEFAULT_RECORDING { String::new() } else { format!(" {file}") };
@@ -121,13 +132,5 @@ impl Args {
             Source::Launched { exit: Some(exit), .. } => exit.status().into(),
             _ => ExitCode::SUCCESS,
         })
-    }
-}
-
-/// The recording is safe by now, so trouble here does not change the exit status.
-fn summarise(recording: &Recording) {
-    match super::report::analyse(recording, true) {
-        Ok(findings) => output::show_aside(&pages::report(&findings, ReportOptions::default(), Medium::Terminal)),
-        Err(error) => output::tell(&format!("warning: there is no summary: {error}")),
     }
 }

@@ -18,7 +18,9 @@ use crate::translate::Cache;
 use crate::{PathId, Sink, Thread, futex, syscalls};
 
 /// How many log entries go to the sink at once. A thread's request waits for at most that much work.
-const SLICE: usize = 256;
+const SLICE: usize = 512;
+/// Bytes of one log that are read before the next, since sinks keep state for each thread.
+const TURN: u32 = 16 * CHUNK;
 
 pub struct Lane {
     pub cache: Cache,
@@ -107,14 +109,13 @@ impl Lane {
         self.backlog() > self.log_bytes / 2
     }
 
-    /// Passes a little of the backlog to `sink`. Returns whether that finished a chunk.
+    /// Passes a little of the backlog to `sink`. Returns whether that finished the lane's turn.
     pub fn drain_slice(&mut self, thread: Thread, sink: &mut impl Sink) -> bool {
         self.pass_on(SLICE, thread, sink);
-        let finished = self.read.is_multiple_of(CHUNK);
-        if finished {
+        if self.read.is_multiple_of(CHUNK) {
             self.move_barrier();
         }
-        finished
+        self.read.is_multiple_of(TURN)
     }
 
     /// Passes the whole log to `sink` and empties it. The thread must be stopped or gone.

@@ -461,7 +461,7 @@ impl<'a, S: Sink> Tracer<'a, S> {
         true
     }
 
-    /// Reads a little of one log. It stays with a thread for a whole chunk, since sinks keep state for each thread.
+    /// Reads a little of one log. It stays with a thread until that has had its turn, or has no backlog.
     fn drain(&mut self) -> bool {
         for _ in 0..self.tracees.len() {
             self.draining %= self.tracees.len();
