@@ -20,9 +20,9 @@ const FEWEST_SAMPLES: usize = 100;
 const FULL: f64 = 0.25;
 /// A region's samples count in full once this much of a burst has run there.
 const FEWEST_BURSTS: f64 = 0.05;
-const ROUNDS: usize = 3;
-/// Linkers keep a component's code together, so this much of a file is as a rule used by one phase.
-const REGION_BYTES: u64 = 1 << 18;
+const ROUNDS: usize = 5;
+/// Linkers keep related code together, so this much of a file is as a rule used by one phase.
+const REGION_BYTES: u64 = 1 << 14;
 /// One in this many of a burst's blocks is looked at. It is prime, so as not to keep step with a loop.
 const STRIDE: usize = 31;
 

@@ -68,7 +68,8 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
             if let Some(speedometer) = speedometer.as_mut().filter(|_| schedule.busy >= next_census) {
                 let started = Instant::now();
                 measure_speed(&mut tracer, thread, speedometer, BURST_LIMIT * if options.frugal { 1 } else { 4 });
-                next_census = (schedule.busy * 2).max(schedule.busy + started.elapsed().mul_f64(3.0));
+                next_census = (schedule.busy * if options.frugal { 3 } else { 2 })
+                    .max(schedule.busy + started.elapsed().mul_f64(3.0));
             }
         } else {
             schedule.charge(started.elapsed());

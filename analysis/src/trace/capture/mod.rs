@@ -43,7 +43,7 @@ pub struct Options {
     pub max_bursts: usize,
     /// Whether to measure [`Trace::native_rates`] between bursts.
     pub measure_speed: bool,
-    /// The speed is first measured this long after the delay, and again each time the run has doubled.
+    /// The speed is first measured this long after the delay, and again each time the run has grown severalfold.
     pub first_measurement: Duration,
     /// Whether bursts are spread out so as to slow the program little.
     pub frugal: bool,
@@ -66,7 +66,7 @@ impl Default for Options {
             length: 2_000_000,
             spacing: Duration::from_millis(4),
             delay: Duration::ZERO,
-            max_bursts: 64,
+            max_bursts: 96,
             measure_speed: true,
             first_measurement: Duration::from_millis(200),
             frugal: true,
