@@ -38,13 +38,14 @@ impl Recording {
     }
 
     fn encode(&self) -> io::Result<Vec<u8>> {
-        let expanded = postcard::to_stdvec(self).map_err(io::Error::other)?;
+        let expanded = postcard::experimental::serialized_size(self).map_err(io::Error::other)?;
         let header = [&MAGIC[..], &FORMAT.to_le_bytes()].concat();
         let mut frame = zstd::Encoder::new(header, zstd::DEFAULT_COMPRESSION_LEVEL)?;
         frame.include_checksum(true)?;
-        frame.write_all(&expanded)?;
+        // Streamed, since the expanded form is as large as the recording itself.
+        postcard::to_io(self, io::BufWriter::with_capacity(1 << 17, &mut frame)).map_err(io::Error::other)?.flush()?;
         let mut file = frame.finish()?;
-        file.resize(file.len().max(expanded.len().saturating_sub(ALLOWANCE).div_ceil(MOST_EXPANSION)), 0);
+        file.resize(file.len().max(expanded.saturating_sub(ALLOWANCE).div_ceil(MOST_EXPANSION)), 0);
         Ok(file)
     }
 
