@@ -14,7 +14,6 @@ mod runtimes;
 mod sampler;
 mod session;
 mod snapshot;
-#[allow(unsafe_code)]
 mod unpack;
 mod watch;
 
@@ -217,7 +216,12 @@ fn calibrate(options: &Options, notify: &mut dyn FnMut(&str)) -> Result<Option<C
 }
 
 fn pause(started: Instant) {
-    std::thread::sleep((started.elapsed() / 50).clamp(SHORTEST_TICK, LONGEST_TICK));
+    std::thread::sleep(tick_length(started));
+}
+
+/// Ticks are close at first, so that a short run is seen too.
+pub(crate) fn tick_length(started: Instant) -> Duration {
+    (started.elapsed() / 50).clamp(SHORTEST_TICK, LONGEST_TICK)
 }
 
 /// Nanoseconds on the clock of samples, traces and jitdumps.

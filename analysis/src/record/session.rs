@@ -75,12 +75,9 @@ impl Session {
             _ => {}
         }
         let sampler = sampler.map_err(|error| Unavailable::from(error).to_string());
-        if let Err(reason) = &sampler {
-            doubts.extend(timer.map(|_| match refusal {
-                None => Doubt::TimerFallback { reason: reason.clone() },
-                Some(_) => Doubt::NoSamples { reason: reason.clone() },
-            }));
-            decoder.forget_events();
+        if let (Err(reason), Some(_)) = (&sampler, timer) {
+            let reason = reason.clone();
+            doubts.push(if refusal.is_none() { Doubt::TimerFallback { reason } } else { Doubt::NoSamples { reason } });
         }
         let (sampler, tracer) = (sampler.ok(), tracer.and_then(Result::ok));
         Ok(Self { pid, decoder, sampler, tracing, snapshots, counters, tracer, watch, started, last_tick: started })

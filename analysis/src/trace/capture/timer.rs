@@ -11,11 +11,8 @@ use procfs::process::Schedstat;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::now;
+use crate::record::{now, tick_length};
 
-/// Ticks are close at first, so that a short run gets samples too.
-const SHORTEST_TICK: Duration = Duration::from_millis(1);
-const LONGEST_TICK: Duration = Duration::from_millis(10);
 /// Some hours of a busy machine.
 const MOST_SAMPLES: usize = 4 << 20;
 
@@ -54,7 +51,7 @@ impl Timer {
     }
 
     pub fn until_tick(&self) -> Duration {
-        (self.started.elapsed() / 50).clamp(SHORTEST_TICK, LONGEST_TICK).saturating_sub(self.last_tick.elapsed())
+        tick_length(self.started).saturating_sub(self.last_tick.elapsed())
     }
 
     /// Those of the `running` threads that are owed a sample.
