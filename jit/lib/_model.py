@@ -107,12 +107,16 @@ _views: dict[object, Globals] = {}
 
 
 def globals_of(module: object) -> Globals:
-    return _views.setdefault(module, Globals(module))
+    if module not in _views:
+        _views[module] = Globals(module)
+    return _views[module]
 
 
 def _show_type(value: Any) -> str:
     if value is ... or value is type(None):
         return "..." if value is ... else "None"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_show_type, value))}]"
     if not isinstance(value, type):
         return repr(value)
     return value.__qualname__ if value.__module__ == "builtins" else f"{value.__module__}.{value.__qualname__}"

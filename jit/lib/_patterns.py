@@ -8,10 +8,11 @@ if TYPE_CHECKING:
 
 _ABSENT = object()
 _MATCHED_WHOLE = (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)
+_WHOLE_CLASSES = frozenset(_MATCHED_WHOLE)
 
 
 def _implements(subject: object, protocol: str) -> bool:
-    if subject is None or isinstance(subject, _MATCHED_WHOLE):
+    if subject is None or isinstance(subject, (str, int, float, list, tuple, dict, bytes, bytearray)):
         return False
     import collections.abc
 
@@ -26,8 +27,9 @@ def sequence(subject: Any, count: int, star: int | None) -> Any:
     end = len(subject) - (count - star - 1)
     if end < star:
         return None
-    items = list(subject)
-    return (*items[:star], items[star:end], *items[end:])
+    parts = list(subject)
+    parts[star:end] = [parts[star:end]]
+    return parts
 
 
 def mapping(subject: Any, keys: tuple[Any, ...], wants_rest: bool) -> Any:
@@ -48,7 +50,9 @@ def instance(subject: Any, cls: Any, count: int, names: tuple[str, ...]) -> Any:
     if not isinstance(subject, cls):
         return None
     parts = []
-    if count:
+    if count == 1 and type(cls) is type and cls in _WHOLE_CLASSES:
+        parts.append(subject)
+    elif count:
         positional: Any = getattr(cls, "__match_args__", None)
         allowed = len(positional) if positional is not None else int(issubclass(cls, _MATCHED_WHOLE))
         if count > allowed:

@@ -69,7 +69,7 @@ def _subclass_check(cls: Any, subclass: Any) -> bool:
 
 
 def _instance_check(cls: Any, instance: object) -> bool:
-    return issubclass(type(instance), cls)
+    return bool(cls.__subclasscheck__(type(instance)))
 
 
 def _allow_virtual_subclasses(metaclass: Any) -> None:

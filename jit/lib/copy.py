@@ -94,9 +94,11 @@ def _rebuild(x: Any, copied: Any, memo: dict[int, Any]) -> Any:
     names = list(getattr(x, "__dict__", ()))
     for base in written:
         slots = base.__dict__.get("__slots__", ())
-        names += [
-            name for name in ([slots] if isinstance(slots, str) else slots) if name != "__dict__" and hasattr(x, name)
-        ]
+        for name in [slots] if isinstance(slots, str) else slots:
+            if name.startswith("__") and not name.endswith("__"):
+                name = f"_{base.__name__.lstrip('_')}{name}"
+            if name not in ("__dict__", "__weakref__") and hasattr(x, name):
+                names.append(name)
     for name in names:
         object.__setattr__(result, name, copied(getattr(x, name)))
     if builtin is list:

@@ -17,7 +17,20 @@ class FrozenInstanceError(AttributeError):
     pass
 
 
+class KW_ONLY:
+    """As an annotation: the fields that follow are given by keyword."""
+
+
+class InitVar:
+    """As an annotation: a parameter that goes to `__post_init__`, and is no field."""
+
+    def __class_getitem__(cls, parameter: Any) -> Any:
+        return cls
+
+
 class Field:
+    _is_stored = True
+
     def __init__(
         self,
         *,
@@ -51,14 +64,14 @@ def _collect_fields(cls: Any, kw_only: bool) -> dict[str, Field]:
         found.update(getattr(base, "__dataclass_fields__", {}))
     for name, annotation in cls.__dict__.get("__annotated__", ()):
         marker = annotation.strip("'\"").partition("[")[0].rpartition(".")[2]
-        if marker in ("InitVar", "KW_ONLY"):
-            _unsupported(f"dataclasses.{marker}")
-        if marker == "ClassVar":
+        kw_only = kw_only or marker == "KW_ONLY"
+        if marker in ("ClassVar", "KW_ONLY"):
             continue
         default = getattr(cls, name, MISSING)
         found[name] = item = default if isinstance(default, Field) else Field(default=default)
         item.name, item.kw_only = name, kw_only if item.kw_only is MISSING else item.kw_only
-        if type(item.default).__hash__ is None:
+        item._is_stored = marker != "InitVar"
+        if item._is_stored and type(item.default).__hash__ is None:
             raise ValueError(
                 f"mutable default {type(item.default)} for field {name} is not allowed: use default_factory"
             )
@@ -90,8 +103,10 @@ def _initialiser(cls: Any, items: list[Field], frozen: bool) -> Any:
             value = name if item.init else f"_default_{name}"
         elif not item.init:
             continue
-        body.append(f"_store(_self, {name!r}, {value})" if frozen else f"_self.{name} = {value}")
-    body.append("_self.__post_init__()" if hasattr(cls, "__post_init__") else "pass")
+        if item._is_stored:
+            body.append(f"_store(_self, {name!r}, {value})" if frozen else f"_self.{name} = {value}")
+    passed = ", ".join([item.name for item in items if not item._is_stored])
+    body.append(f"_self.__post_init__({passed})" if hasattr(cls, "__post_init__") else "pass")
     by_name = [parameters[item.name] for item in items if item.init and item.kw_only]
     signature = ["_self", *[parameters[item.name] for item in positional], *(["*"] if by_name else []), *by_name]
     return _method(cls, "__init__", ", ".join(signature), "; ".join(body), names)
@@ -141,12 +156,12 @@ def dataclass(
 ) -> Any:
     def decorate(cls: Any) -> Any:
         cls.__dataclass_fields__ = _collect_fields(cls, kw_only)
-        items = list(fields(cls))
+        parameters, items = list(cls.__dataclass_fields__.values()), list(fields(cls))
         own, others = (f"({''.join([f'{side}.{item.name},' for item in items if item.compare])})" for side in "ab")
         methods: dict[str, Any] = {"__replace__": replace}
-        methods["__match_args__"] = tuple([item.name for item in items if item.init and not item.kw_only])
+        methods["__match_args__"] = tuple([item.name for item in parameters if item.init and not item.kw_only])
         if init:
-            methods["__init__"] = _initialiser(cls, items, frozen)
+            methods["__init__"] = _initialiser(cls, parameters, frozen)
         if repr:
             methods["__repr__"] = _representer(items)
         for name, operator in list(_COMPARISONS.items())[not eq : None if order else 1]:
@@ -177,11 +192,16 @@ def is_dataclass(obj: Any) -> bool:
 def fields(class_or_instance: Any) -> tuple[Field, ...]:
     if not is_dataclass(class_or_instance):
         raise TypeError("must be called with a dataclass type or instance")
-    return tuple(class_or_instance.__dataclass_fields__.values())
+    return tuple([item for item in class_or_instance.__dataclass_fields__.values() if item._is_stored])
 
 
 def replace(obj: Any, /, **changes: Any) -> Any:
-    return type(obj)(**{item.name: getattr(obj, item.name) for item in fields(obj) if item.init} | changes)
+    if not is_dataclass(type(obj)):
+        raise TypeError("replace() should be called on dataclass instances")
+    for name, item in obj.__dataclass_fields__.items():
+        if item.init and item._is_stored and name not in changes:
+            changes[name] = getattr(obj, name)
+    return type(obj)(**changes)
 
 
 def _unpacked(value: Any, make: Any) -> Any:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from _native import pop_first as _pop_first
+from _native import unsupported as _unsupported
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -49,8 +52,10 @@ class partial:
         self.keywords: dict[str, Any] = keywords
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        if self.keywords or keywords:
-            return self.func(*self.args, *args, **(self.keywords | keywords))
+        if keywords:
+            return self.func(*(self.args + args), **(self.keywords | keywords))
+        if self.keywords:
+            return self.func(*(self.args + args), **self.keywords)
         return self.func(*(self.args + args))
 
     def __repr__(self) -> str:
@@ -150,7 +155,7 @@ class _Cache:
                     return result
             results[key] = result
             if limit is not None and len(results) > limit:
-                del results[next(iter(results))]
+                _pop_first(results)
             return result
 
         wrapped = update_wrapper(wrapper, function)
@@ -169,6 +174,53 @@ def lru_cache(maxsize: Any = 128, typed: bool = False) -> Any:
 
 def cache(user_function: Any, /) -> Any:
     return _Cache(None, False).wrap(user_function)
+
+
+def _most_specific(cls: type, registry: dict[Any, Any]) -> Any:
+    """The registered class whose implementation serves a class."""
+    fitting = [base for base in registry if issubclass(cls, base)]
+    inherited = next(base for base in cls.__mro__ if base in registry)
+    if all(base in cls.__mro__ for base in fitting):
+        return inherited
+    for candidate in fitting:
+        if all(issubclass(candidate, base) for base in fitting):
+            return candidate
+    _unsupported("singledispatch between an abstract base class and an unrelated class")
+
+
+def singledispatch(func: Any) -> Any:
+    from _model import mappingproxy
+
+    registry: dict[Any, Any] = {object: func}
+    chosen: dict[type, Any] = {}
+
+    def dispatch(cls: type) -> Any:
+        if cls in chosen:
+            return chosen[cls]
+        found = registry[_most_specific(cls, registry)]
+        # An abstract base class may gain virtual subclasses at any time.
+        if all(type(base) is type or issubclass(cls, base) for base in registry):
+            chosen[cls] = found
+        return found
+
+    def register(cls: Any, func: Any = None) -> Any:
+        classes = getattr(cls, "__args__", (cls,))
+        if hasattr(cls, "__origin__") or not all(isinstance(member, type) for member in classes):
+            _unsupported("singledispatch on an annotation, or on anything but a class")
+        if func is None:
+            return lambda func: register(cls, func)
+        registry.update(dict.fromkeys(classes, func))
+        chosen.clear()
+        return func
+
+    def wrapper(*args: Any, **keywords: Any) -> Any:
+        if not args:
+            raise TypeError(f"{func.__name__} requires at least 1 positional argument")
+        return dispatch(type(args[0]))(*args, **keywords)
+
+    generic = update_wrapper(wrapper, func)
+    generic.register, generic.dispatch, generic.registry = register, dispatch, mappingproxy(registry)
+    return generic
 
 
 class cached_property:

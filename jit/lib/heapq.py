@@ -59,12 +59,34 @@ def heapify(heap: list[Any], /) -> None:
         _sink(heap, top, heap[top])
 
 
+def _best(n: int, iterable: Iterable[Any], key: Any, largest: bool) -> list[Any]:
+    """Gathers the items that beat the nth best so far, and now and then sorts them and drops all but n."""
+    if n <= 0:
+        return []
+    kept: list[Any] = []
+    room, bar, has_bar = 2 * n + 16, None, False
+    for item in iterable:
+        rank = item if key is None else key(item)
+        if not has_bar or (bar < rank if largest else rank < bar):
+            kept.append((rank, item))
+            if len(kept) == room:
+                kept.sort(key=_rank, reverse=largest)
+                del kept[n:]
+                bar, has_bar = kept[-1][0], True
+    kept.sort(key=_rank, reverse=largest)
+    return [item for _, item in kept[:n]]
+
+
+def _rank(entry: tuple[Any, Any]) -> Any:
+    return entry[0]
+
+
 def nsmallest(n: int, iterable: Iterable[Any], key: Any = None) -> list[Any]:
-    return sorted(iterable, key=key)[:n] if n > 0 else []
+    return _best(n, iterable, key, False)
 
 
 def nlargest(n: int, iterable: Iterable[Any], key: Any = None) -> list[Any]:
-    return sorted(iterable, key=key, reverse=True)[:n] if n > 0 else []
+    return _best(n, iterable, key, True)
 
 
 class _Reversed:

@@ -20,54 +20,45 @@ class UnsupportedOperation(OSError, ValueError):
 
 
 class _MemoryFile:
-    """Its contents are `__data` and then the `__appended` parts, which are joined only when something is read."""
+    """A position in contents that a subclass keeps, through `_contents`, `_store` and `_cut`."""
 
-    _NOTHING: Any
+    _contents: Any
+    _store: Any
+    _cut: Any
     _NEWLINE: Any
-    _NULL: Any
 
-    def __init__(self, contents: Any) -> None:
-        self.__data, self.__position, self.__size = contents, 0, len(contents)
-        self.__appended: list[Any] = []
+    def __init__(self) -> None:
+        self.__position = 0
         self.closed = False
 
     def flush(self) -> None:
         if self.closed:
-            raise ValueError("I/O operation on closed file" + ("" if self._NOTHING == "" else "."))
-
-    def getvalue(self) -> Any:
-        _MemoryFile.flush(self)
-        if self.__appended:
-            self.__data += self._NOTHING.join(self.__appended)
-            self.__appended = []
-        return self.__data
+            raise ValueError("I/O operation on closed file" + ("" if isinstance(self, StringIO) else "."))
 
     def _write(self, data: Any) -> int:
         _MemoryFile.flush(self)
-        start, end = self.__position, self.__position + len(data)
-        if start == self.__size:
-            self.__appended.append(data)
-            self.__size = end
-        elif data:
-            old = _MemoryFile.getvalue(self).ljust(start, self._NULL)
-            self.__data = old[:start] + data + old[end:]
-            self.__size = len(self.__data)
-        self.__position = end
+        if data:
+            self._store(self.__position, data)
+            self.__position += len(data)
         return len(data)
 
     def writelines(self: Any, lines: Iterable[Any], /) -> None:
         for line in lines:
             self.write(line)
 
+    def __take(self, size: int | None, line: bool) -> Any:
+        _MemoryFile.flush(self)
+        contents, start = self._contents(), self.__position
+        end = (line and contents.find(self._NEWLINE, start) + 1) or len(contents)
+        data = contents[start : end if size is None or size < 0 else min(end, start + size)]
+        self.__position = start + len(data)
+        return bytes(data) if type(data) is bytearray else data
+
     def read(self, size: int | None = -1, /) -> Any:
-        end = None if size is None or size < 0 else self.__position + size
-        data = _MemoryFile.getvalue(self)[self.__position : end]
-        self.__position += len(data)
-        return data
+        return self.__take(size, False)
 
     def readline(self, size: int | None = -1, /) -> Any:
-        length = (_MemoryFile.getvalue(self).find(self._NEWLINE, self.__position) + 1 or self.__size) - self.__position
-        return _MemoryFile.read(self, length if size is None or size < 0 else min(size, length))
+        return self.__take(size, True)
 
     def readlines(self, hint: int | None = -1, /) -> list[Any]:
         if hint is not None and hint > 0:
@@ -83,17 +74,18 @@ class _MemoryFile:
             raise ValueError(f"Invalid whence ({whence}, should be 0, 1 or 2)")
         if offset < 0 and whence == 0:
             raise ValueError(f"Negative seek position {offset}")
-        if offset and whence and self._NOTHING == "":
+        if offset and whence and isinstance(self, StringIO):
             raise OSError("Can't do nonzero cur-relative seeks")
-        self.__position = max(offset + (0, self.tell(), self.__size)[whence], 0)
+        position = _MemoryFile.tell(self)
+        self.__position = max(offset + (len(self._contents()) if whence == 2 else position if whence else 0), 0)
         return self.__position
 
     def truncate(self, size: int | None = None, /) -> int:
         size = self.__position if size is None else size
         if size < 0:
             raise ValueError(f"Negative size value {size}")
-        self.__data = _MemoryFile.getvalue(self)[:size]
-        self.__size = len(self.__data)
+        _MemoryFile.flush(self)
+        self._cut(size)
         return size
 
     def close(self) -> None:
@@ -123,14 +115,42 @@ class _MemoryFile:
 
 
 class StringIO(_MemoryFile):
-    _NOTHING, _NEWLINE, _NULL = "", "\n", "\0"
+    """Writes that follow one another wait in `__parts`, to go from `__start` to `__end` of the text when it is read."""
+
+    _NEWLINE = "\n"
 
     def __init__(self, initial_value: str | None = "", newline: str | None = "\n") -> None:
         if newline != "\n":
             _unsupported("translating newlines in a StringIO")
         if initial_value is not None and not isinstance(initial_value, str):
             raise TypeError(f"initial_value must be str or None, not {type(initial_value).__name__}")
-        super().__init__(initial_value or "")
+        super().__init__()
+        self.__text, self.__start, self.__end = initial_value or "", 0, 0
+        self.__parts: list[str] = []
+
+    def _contents(self) -> str:
+        if self.__parts:
+            text, start = self.__text, self.__start
+            before = text[:start] if start <= len(text) else text.ljust(start, "\0")
+            self.__text = before + "".join(self.__parts)
+            if self.__end < len(text):
+                self.__text += text[self.__end :]
+            self.__parts = []
+        return self.__text
+
+    def _store(self, start: int, text: str) -> None:
+        if start != self.__end or not self.__parts:
+            self._contents()
+            self.__start = start
+        self.__parts.append(text)
+        self.__end = start + len(text)
+
+    def _cut(self, size: int) -> None:
+        self.__text = self._contents()[:size]
+
+    def getvalue(self) -> str:
+        _MemoryFile.flush(self)
+        return self._contents()
 
     def write(self, text: str, /) -> int:
         if not isinstance(text, str):
@@ -139,13 +159,29 @@ class StringIO(_MemoryFile):
 
 
 class BytesIO(_MemoryFile):
-    _NOTHING, _NEWLINE, _NULL = b"", b"\n", b"\0"
+    _NEWLINE = b"\n"
 
     def __init__(self, initial_bytes: bytes | None = b"") -> None:
-        super().__init__(b"" if initial_bytes is None else b"".join([initial_bytes]))
+        super().__init__()
+        self.__bytes = bytearray().join([] if initial_bytes is None else [initial_bytes])
+
+    def _contents(self) -> bytearray:
+        return self.__bytes
+
+    def _store(self, start: int, data: bytes) -> None:
+        if start > len(self.__bytes):
+            self.__bytes += bytes(start - len(self.__bytes))
+        self.__bytes[start : start + len(data)] = data
+
+    def _cut(self, size: int) -> None:
+        del self.__bytes[size:]
+
+    def getvalue(self) -> bytes:
+        _MemoryFile.flush(self)
+        return bytes(self.__bytes)
 
     def write(self, data: bytes, /) -> int:
-        return self._write(b"".join([data]))
+        return self._write(data if type(data) is bytes else b"".join([data]))
 
     def readinto(self, buffer: bytearray, /) -> int:
         data = self.read(len(buffer))

@@ -216,11 +216,17 @@ inv = invert
 def itemgetter(item: Any, /, *items: Any) -> Any:
     if not items:
         return lambda container: container[item]
+    if len(items) == 1:
+        (second,) = items
+        return lambda container: (container[item], container[second])
     keys = (item, *items)
     return lambda container: tuple([container[key] for key in keys])
 
 
 def attrgetter(attribute: str, /, *attributes: str) -> Any:
+    if len(attributes) == 1:
+        first, second = attrgetter(attribute), attrgetter(*attributes)
+        return lambda owner: (first(owner), second(owner))
     if attributes:
         getters = [attrgetter(name) for name in (attribute, *attributes)]
         return lambda owner: tuple([getter(owner) for getter in getters])

@@ -157,12 +157,21 @@ class Random:
     def lognormvariate(self, mu: float, sigma: float) -> float:
         return _math.exp(self.normalvariate(mu, sigma))
 
+    def triangular(self, low: float = 0.0, high: float = 1.0, mode: float | None = None) -> float:
+        drawn = self.random()
+        if mode is not None and low == high:
+            return low
+        peak = 0.5 if mode is None else (mode - low) / (high - low)
+        if drawn > peak:
+            return high + (low - high) * _math.sqrt((1.0 - drawn) * (1.0 - peak))
+        return low + (high - low) * _math.sqrt(drawn * peak)
 
-_refuse(Random, "betavariate binomialvariate gammavariate paretovariate triangular vonmisesvariate weibullvariate")
+
+_refuse(Random, "betavariate binomialvariate gammavariate paretovariate vonmisesvariate weibullvariate")
 _shared = Random()
 seed, getstate, setstate = _shared.seed, _shared.getstate, _shared.setstate
 random, getrandbits, randbytes = _shared.random, _shared.getrandbits, _shared.randbytes
 randrange, randint, uniform = _shared.randrange, _shared.randint, _shared.uniform
 choice, choices, sample, shuffle = _shared.choice, _shared.choices, _shared.sample, _shared.shuffle
-expovariate, gauss = _shared.expovariate, _shared.gauss
+expovariate, gauss, triangular = _shared.expovariate, _shared.gauss, _shared.triangular
 normalvariate, lognormvariate = _shared.normalvariate, _shared.lognormvariate

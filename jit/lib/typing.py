@@ -27,6 +27,9 @@ Any = Annotated = ClassVar = Final = Literal = Never = NoReturn = Optional = Sel
 Callable = Collection = Generator = Hashable = Iterable = Iterator = Mapping = MutableMapping = Any
 MutableSequence = Sequence = Sized = IO = BinaryIO = TextIO = AnyStr = Any
 Counter = DefaultDict = Deque = Dict = FrozenSet = List = OrderedDict = Set = Tuple = Type = Any
+AbstractSet = Container = ItemsView = KeysView = MutableSet = Reversible = ValuesView = ChainMap = Any
+Concatenate = LiteralString = NotRequired = ReadOnly = Required = TypeGuard = TypeIs = Unpack = Any
+SupportsAbs = SupportsFloat = SupportsIndex = SupportsInt = Any
 
 
 class TypeVar(_Form):
@@ -35,6 +38,10 @@ class TypeVar(_Form):
 
     def __repr__(self) -> str:
         return "~" + self.__name__
+
+
+class ParamSpec(TypeVar):
+    args = kwargs = Any
 
 
 class Generic:
@@ -59,6 +66,10 @@ def cast(typ: object, val: object) -> object:
     return val
 
 
+def assert_never(arg: object, /) -> None:
+    raise AssertionError(f"Expected code to be unreachable, but got: {arg!r}")
+
+
 def NewType(name: str, tp: object) -> object:
     return _unchanged
 
@@ -70,7 +81,7 @@ class _NamedTupleMaker(type):
         fields: list[str] = [field for field, _ in body.get("__annotated__", ())]  # type: ignore[attr-defined]
         made = cls._make(name, fields, [body[field] for field in fields if field in body])
         for attribute, value in body.items():
-            if attribute not in fields and attribute not in ("__qualname__", "__classcell__"):
+            if attribute not in (*fields, "__qualname__", "__classcell__") and (attribute != "__doc__" or value):
                 setattr(made, attribute, value)
         return made
 
@@ -85,4 +96,28 @@ class _NamedTupleMaker(type):
 
 
 class NamedTuple(metaclass=_NamedTupleMaker):
+    pass
+
+
+class _TypedDictMaker(type):
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], body: dict[str, object], total: bool = True
+    ) -> _TypedDictMaker:
+        return super().__new__(cls, name, bases, body)
+
+    def __call__(cls, /, *args: object, **items: object) -> object:
+        return _TypedDictMaker(str(args[0]), (cls,), {}) if cls is TypedDict else dict(*args, **items)
+
+    def __instancecheck__(cls, other: object) -> bool:
+        raise TypeError("TypedDict does not support instance and class checks")
+
+    __subclasscheck__ = __instancecheck__
+
+    def __getattr__(cls, name: str) -> object:
+        if name in ("__required_keys__", "__optional_keys__", "__total__"):
+            _unsupported("inspecting a TypedDict")
+        raise AttributeError(f"type object {cls.__name__!r} has no attribute {name!r}")
+
+
+class TypedDict(metaclass=_TypedDictMaker):
     pass

@@ -11,13 +11,17 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
+# So few are sorted sooner than the largest are picked out.
+_FEW_COUNTS = 100
+
 
 class defaultdict(dict):  # type: ignore[type-arg]
     def __init__(self, default_factory: Any = None, /, *args: Any, **keywords: Any) -> None:
         if default_factory is not None and not callable(default_factory):
             raise TypeError("first argument must be callable or None")
         self.default_factory = default_factory
-        dict.update(self, *args, **keywords)
+        if args or keywords:
+            dict.update(self, *args, **keywords)
 
     def __missing__(self, key: Any) -> Any:
         factory = self.default_factory
@@ -54,18 +58,10 @@ class OrderedDict(dict):  # type: ignore[type-arg]
         return self[key]
 
     def move_to_end(self, key: Any, last: bool = True) -> None:
-        value = dict.pop(self, key)
-        if last:
-            dict.__setitem__(self, key, value)
-        else:
-            items = [(key, value), *dict.items(self)]
-            dict.clear(self)
-            dict.update(self, items)
+        _native.move_to_end(self, key, last)
 
     def popitem(self, last: bool = True) -> tuple[Any, Any]:
-        for key in dict.__reversed__(self) if last else dict.__iter__(self):
-            return key, dict.pop(self, key)
-        raise KeyError("dictionary is empty")
+        return dict.popitem(self) if last and self else _native.pop_first(self)
 
     def copy(self) -> Any:
         return type(self)(self)
@@ -109,7 +105,8 @@ class Counter(dict):  # type: ignore[type-arg]
 
     def update(self, iterable: Any = None, /, **counts: Any) -> None:
         self._add(iterable, 1)
-        self._add(counts, 1)
+        if counts:
+            self._add(counts, 1)
 
     def subtract(self, iterable: Any = None, /, **counts: Any) -> None:
         self._add(iterable, -1)
@@ -119,7 +116,11 @@ class Counter(dict):  # type: ignore[type-arg]
         return sum(self.values())
 
     def most_common(self, n: int | None = None) -> list[tuple[Any, Any]]:
-        return sorted(self.items(), key=lambda item: item[1], reverse=True)[: n and max(n, 0)]
+        if n is None or len(self) < _FEW_COUNTS:
+            return sorted(self.items(), key=lambda item: item[1], reverse=True)[: n and max(n, 0)]
+        from heapq import nlargest
+
+        return nlargest(n, self.items(), key=lambda item: item[1])
 
     def elements(self) -> Iterator[Any]:
         return (key for key, count in self.items() for _ in range(count))
@@ -256,5 +257,17 @@ def namedtuple(
     attributes.update(__slots__=(), __module__=module or "__main__", __match_args__=fields, __new__=__new__)
     attributes.update(_fields=fields, _field_defaults=field_defaults, _make=classmethod(_make), __repr__=__repr__)
     attributes.update(_replace=_replace, __replace__=_replace, _asdict=lambda self: dict(zip(fields, self)))
+    attributes.update(__doc__=f"{typename}({', '.join(fields)}{',' * (size == 1)})")
     made = type(typename, (tuple,), attributes)
     return made
+
+
+def __getattr__(name: str) -> Any:
+    """The classes that need `collections.abc` are made only if they are wanted."""
+    if name in ("ChainMap", "UserDict"):
+        import collections._wrappers as wrappers  # type: ignore[import-not-found]
+
+        return getattr(wrappers, name)
+    if name in ("UserList", "UserString"):
+        _native.unsupported(f"collections.{name}")
+    raise AttributeError(f"module 'collections' has no attribute {name!r}")

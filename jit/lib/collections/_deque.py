@@ -21,14 +21,21 @@ class deque:
         self.__hold([])
         self.extend(iterable)
 
+    def __class_getitem__(cls, parameters: Any) -> Any:
+        from _model import GenericAlias
+
+        return GenericAlias(cls, parameters)
+
     def __hold(self, items: list[Any]) -> None:
-        self.__ring = items + [None] * ((1 << max(len(items).bit_length(), 3)) - len(items))
-        self.__head, self.__size = 0, len(items)
+        """Makes a new list of the items into the ring."""
+        self.__ring, self.__head, self.__size = items, 0, len(items)
+        items += [None] * ((1 << max(len(items).bit_length(), 3)) - len(items))
         self.__changes += 1
 
     def __items(self) -> list[Any]:
         end = self.__head + self.__size
-        return self.__ring[self.__head : end] + self.__ring[: max(end - len(self.__ring), 0)]
+        items = self.__ring[self.__head : end]
+        return items if end <= len(self.__ring) else items + self.__ring[: end - len(self.__ring)]
 
     def __slot(self, index: int) -> int:
         if type(index) is not int and not hasattr(index, "__index__"):
@@ -119,6 +126,8 @@ class deque:
         self.__hold([])
 
     def copy(self) -> Any:
+        if type(self) is deque:
+            return deque(self.__items(), self.maxlen)
         return type(self)(self) if self.maxlen is None else type(self)(self, self.maxlen)
 
     __copy__ = copy

@@ -1,5 +1,7 @@
-"""The abstract classes of containers, with the methods that sequences and mappings can inherit."""
+"""The abstract classes of containers, with the methods that sequences, sets and mappings can inherit."""
 
+# ruff: noqa: B024
+# mypy: disable-error-code="misc"
 from __future__ import annotations
 
 from abc import ABCMeta as _ABCMeta
@@ -20,52 +22,52 @@ def _not_implemented(self: Any, *args: Any) -> Any:
 _abstract: Any = _abstractmethod(_not_implemented)
 
 
-class _Interface(_ABCMeta):
-    """A class with `_methods` of its own counts any class that has those methods as a subclass."""
+def _known_by(methods: str) -> Any:
+    """Makes a class count any class that has these special methods as a subclass."""
 
-    def __subclasscheck__(cls, other: Any) -> bool:
-        methods = cls.__dict__.get("_methods", "").split()
-        has_all = all(_defines(other, f"__{name}__") for name in methods)
-        return (has_all and bool(methods)) or super().__subclasscheck__(other)
+    def decorate(interface: Any) -> Any:
+        def hook(cls: Any, other: Any) -> Any:
+            has_all = cls is interface and all(_defines(other, f"__{name}__") for name in methods.split())
+            return has_all or NotImplemented
 
-    def __instancecheck__(cls, instance: Any) -> bool:
-        return cls.__subclasscheck__(type(instance))
+        interface.__subclasshook__ = classmethod(hook)
+        interface.__class_getitem__ = vars(_deque)["__class_getitem__"]
+        return interface
 
-    def __getitem__(cls, parameters: Any) -> Any:
-        return cls
+    return decorate
 
 
 def _defines(cls: Any, name: str) -> bool:
     return next((base.__dict__[name] for base in cls.__mro__ if name in base.__dict__), None) is not None
 
 
-class Hashable(metaclass=_Interface):
-    _methods = "hash"
+@_known_by("hash")
+class Hashable(metaclass=_ABCMeta):
     __hash__ = _abstract
 
 
-class Callable(metaclass=_Interface):
-    _methods = "call"
+@_known_by("call")
+class Callable(metaclass=_ABCMeta):
     __call__ = _abstract
 
 
-class Sized(metaclass=_Interface):
-    _methods = "len"
+@_known_by("len")
+class Sized(metaclass=_ABCMeta):
     __len__ = _abstract
 
 
-class Container(metaclass=_Interface):
-    _methods = "contains"
+@_known_by("contains")
+class Container(metaclass=_ABCMeta):
     __contains__ = _abstract
 
 
-class Iterable(metaclass=_Interface):
-    _methods = "iter"
+@_known_by("iter")
+class Iterable(metaclass=_ABCMeta):
     __iter__ = _abstract
 
 
+@_known_by("iter next")
 class Iterator(Iterable):
-    _methods = "iter next"
     __next__ = _abstract
 
     def __iter__(self) -> Any:
@@ -79,13 +81,14 @@ class Generator(Iterator):
         return self.send(None)
 
 
+@_known_by("iter reversed")
 class Reversible(Iterable):
-    _methods = "iter reversed"
     __reversed__ = _abstract
 
 
+@_known_by("len iter contains")
 class Collection(Sized, Iterable, Container):
-    _methods = "len iter contains"
+    pass
 
 
 class Sequence(Reversible, Collection):
@@ -146,21 +149,146 @@ class MutableSequence(Sequence):
         return self
 
 
-class _View(Collection):
-    def __init__(self, name: str, mapping: Any, item_for: Any) -> None:
-        self._name, self._mapping, self._item_for = name, mapping, item_for
+def _is_inside(inner: Any, outer: Any, spare: int) -> Any:
+    """Whether one set holds all items of another, and at least `spare` more."""
+    if not (isinstance(inner, Set) and isinstance(outer, Set)):
+        return NotImplemented
+    return len(inner) + spare <= len(outer) and all(item in outer for item in inner)
+
+
+def _of_iterables(operator: Any) -> Any:
+    return lambda self, other: operator(self, other) if isinstance(other, Iterable) else NotImplemented
+
+
+class Set(Collection):
+    @classmethod
+    def _from_iterable(cls: Any, items: Any) -> Any:
+        return cls(items)
+
+    def __coerced(self, other: Any) -> Any:
+        return other if isinstance(other, Set) else self._from_iterable(other)
+
+    def __le__(self, other: Any) -> Any:
+        return _is_inside(self, other, 0)
+
+    def __lt__(self, other: Any) -> Any:
+        return _is_inside(self, other, 1)
+
+    def __ge__(self, other: Any) -> Any:
+        return _is_inside(other, self, 0)
+
+    def __gt__(self, other: Any) -> Any:
+        return _is_inside(other, self, 1)
+
+    def __eq__(self, other: Any) -> Any:
+        return len(self) == len(other) and _is_inside(self, other, 0) if isinstance(other, Set) else NotImplemented
+
+    def isdisjoint(self, other: Any) -> bool:
+        return not any(item in self for item in other)
+
+    @_of_iterables
+    def __and__(self, other: Any) -> Any:
+        return self._from_iterable(item for item in other if item in self)
+
+    @_of_iterables
+    def __or__(self, other: Any) -> Any:
+        return self._from_iterable(iter([*self, *other]))
+
+    @_of_iterables
+    def __sub__(self, other: Any) -> Any:
+        removed = self.__coerced(other)
+        return self._from_iterable(item for item in self if item not in removed)
+
+    @_of_iterables
+    def __rsub__(self, other: Any) -> Any:
+        return self._from_iterable(item for item in self.__coerced(other) if item not in self)
+
+    @_of_iterables
+    def __xor__(self, other: Any) -> Any:
+        other = self.__coerced(other)
+        return (self - other) | (other - self)
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
+
+    def _hash(self) -> int:
+        return hash(frozenset(self))
+
+
+class MutableSet(Set):
+    add = discard = _abstract
+
+    def remove(self, value: Any) -> None:
+        if value not in self:
+            raise KeyError(value)
+        self.discard(value)
+
+    def pop(self) -> Any:
+        for item in self:
+            self.discard(item)
+            return item
+        raise KeyError
+
+    def clear(self) -> None:
+        while self:
+            self.pop()
+
+    def __ior__(self, other: Any) -> Any:
+        for item in other:
+            self.add(item)
+        return self
+
+    def __isub__(self, other: Any) -> Any:
+        for item in list(other):
+            self.discard(item)
+        return self
+
+    def __iand__(self, other: Any) -> Any:
+        return MutableSet.__isub__(self, self - other)
+
+    def __ixor__(self, other: Any) -> Any:
+        for item in list(other if isinstance(other, Set) else self._from_iterable(other)):
+            (self.discard if item in self else self.add)(item)
+        return self
+
+
+class MappingView(Sized):
+    def __init__(self, mapping: Any) -> None:
+        self._mapping = mapping
+
+    @classmethod
+    def _from_iterable(cls, items: Any) -> Any:
+        return set(items)
 
     def __len__(self) -> int:
         return len(self._mapping)
 
-    def __iter__(self) -> Any:
-        return map(self._item_for, self._mapping)
-
-    def __contains__(self, wanted: Any) -> bool:
-        return any(item is wanted or item == wanted for item in self)
-
     def __repr__(self) -> str:
-        return f"{self._name}({self._mapping!r})"
+        return f"{type(self).__name__}({self._mapping!r})"
+
+
+class KeysView(MappingView, Set):
+    def __iter__(self) -> Any:
+        return iter(self._mapping)
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self._mapping
+
+
+class ValuesView(MappingView, Collection):
+    __contains__ = Sequence.__contains__
+
+    def __iter__(self) -> Any:
+        return (self._mapping[key] for key in self._mapping)
+
+
+class ItemsView(MappingView, Set):
+    def __iter__(self) -> Any:
+        return ((key, self._mapping[key]) for key in self._mapping)
+
+    def __contains__(self, item: Any) -> bool:
+        key, value = item
+        found = Mapping.get(self._mapping, key, _ABSENT)
+        return found is not _ABSENT and value in (found,)
 
 
 class Mapping(Collection):
@@ -176,13 +304,13 @@ class Mapping(Collection):
         return Mapping.get(self, key, _ABSENT) is not _ABSENT
 
     def keys(self) -> Any:
-        return _View("KeysView", self, lambda key: key)
+        return KeysView(self)
 
     def values(self) -> Any:
-        return _View("ValuesView", self, lambda key: self[key])
+        return ValuesView(self)
 
     def items(self) -> Any:
-        return _View("ItemsView", self, lambda key: (key, self[key]))
+        return ItemsView(self)
 
     def __eq__(self, other: Any) -> Any:
         return dict(self.items()) == dict(other.items()) if isinstance(other, Mapping) else NotImplemented
@@ -208,8 +336,10 @@ class MutableMapping(Mapping):
             self.popitem()
 
     def update(self, other: Any = (), /, **keywords: Any) -> None:
-        for key, value in dict(other, **keywords).items():
-            self[key] = value
+        pairs = [(key, other[key]) for key in other.keys()] if hasattr(other, "keys") else other
+        for source in (pairs, keywords.items()):
+            for key, value in source:
+                self[key] = value
 
     def setdefault(self, key: Any, default: Any = None) -> Any:
         value = Mapping.get(self, key, _ABSENT)
@@ -218,24 +348,15 @@ class MutableMapping(Mapping):
         return value
 
 
-class Set(Collection):
-    def __init_subclass__(cls) -> None:
-        if cls.__module__ != __name__:
-            from _native import unsupported
-
-            unsupported("subclasses of collections.abc.Set")
-
-
-class MutableSet(Set):
-    pass
-
-
 for _interface, _classes in (
     (Generator, [type(_ for _ in ())]),
     (Sequence, [tuple, str, bytes, range]),
     (MutableSequence, [list, bytearray, _deque]),
     (MutableMapping, [dict]),
-    (Set, [frozenset, type({}.keys()), type({}.items())]),
+    (Set, [frozenset]),
+    (KeysView, [type({}.keys())]),
+    (ValuesView, [type({}.values())]),
+    (ItemsView, [type({}.items())]),
     (MutableSet, [set]),
 ):
     for _class in _classes:

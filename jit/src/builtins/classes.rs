@@ -5,7 +5,7 @@ use super::modules::array;
 use super::native::{Table, native, natives, wrong_type};
 use super::number::{methods as numbers, parse};
 use super::text::{case, codec, edit, search, spec, split, template};
-use super::{bytes, file, functions, iterators, repr};
+use super::{bytes, console, file, functions, iterators, repr};
 use crate::heap::Gc;
 use crate::object::{Class, Kind, Module, NativeFunction};
 use crate::value::Value;
@@ -145,11 +145,11 @@ pub fn install(vm: &mut Vm, builtins: Gc<Module>) {
         }
     }
     publish(vm, Some(builtins), vm.classes.bool, native!("bool", parse::new_bool));
-    for table in [functions::FUNCTIONS, numbers::FUNCTIONS, file::FUNCTIONS] {
+    for table in [functions::FUNCTIONS, numbers::FUNCTIONS, file::FUNCTIONS, console::FUNCTIONS] {
         vm.define_functions(builtins, table);
     }
     vm.builtins.identity_hash = vm.lookup(vm.classes.object, crate::name::Name::HASH).unwrap_or_default();
-    file::open_standard_streams(vm);
+    console::open_standard_streams(vm);
 }
 
 fn publish(vm: &mut Vm, module: Option<Gc<Module>>, class: Gc<Class>, constructor: NativeFunction) {

@@ -1,25 +1,21 @@
-//! `open`, the methods of files, the standard streams and `print`.
-//!
-//! CPython closes a file when its last reference goes, and programs rely on that. So whatever looks at the file system
-//! first flushes every file, and running out of descriptors collects garbage and tries again.
+//! `open`, and the methods of files.
 
 use std::fs;
 use std::io::{self, IsTerminal, SeekFrom};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd};
 
-use super::native::{OrNone, Parameter, Signature, Table, natives};
+use super::native::{OrNone, Parameter, Table, natives};
+use super::system_calls::os_error;
 use super::text::codec::Codec;
 use crate::heap::Gc;
-use crate::object::{Args, File, List, Module, Newlines, Str, Stream};
+use crate::object::{File, List, Newlines, Str, Stream};
 use crate::output;
-use crate::runtime::{Exception, raise};
+use crate::runtime::raise;
 use crate::value::Value;
-use crate::vm::{PyResult, Raised, Vm};
+use crate::vm::{PyResult, Vm};
 
 pub const FUNCTIONS: Table = natives! {
     "open" ["file", "mode", "buffering", "encoding", "errors", "newline"] => open,
-    "print" ["**"] => print,
-    "input" => input,
 };
 
 pub const METHODS: Table = natives! {
@@ -36,6 +32,7 @@ pub const METHODS: Table = natives! {
         let standard = vm.builtins.standard.iter().position(|&stream| stream == file.value());
         with_stream(vm, file, |stream| Ok(standard.unwrap_or(stream.file().as_raw_fd() as usize)))
     },
+    "TextIOWrapper.reconfigure" ["*", "encoding", "errors", "newline", "line_buffering", "write_through"] => reconfigure,
     "TextIOWrapper.close" => close,
     "TextIOWrapper.readable" => |vm: &mut Vm, file: Gc<File>| with_stream(vm, file, |_| Ok(file.readable)),
     "TextIOWrapper.writable" => |vm: &mut Vm, file: Gc<File>| with_stream(vm, file, |_| Ok(file.writable)),
@@ -53,75 +50,6 @@ pub const GETTERS: Table = natives! {
         Ok(vm.heap.alloc(File { stream: file.stream.clone(), codec: None, newlines: Newlines::Plain, ..*file }))
     },
 };
-
-const STANDARD_NAMES: [&str; 3] = ["stdin", "stdout", "stderr"];
-
-/// Raises the subclass of `OSError` for a failed system call.
-pub fn os_error(vm: &mut Vm, error: &io::Error, path: Option<Value>) -> Raised {
-    let Some(code) = error.raw_os_error() else { return vm.error(Exception::ValueError, &error.to_string()) };
-    let class = match code {
-        libc::ENOENT => Exception::FileNotFoundError,
-        libc::EEXIST => Exception::FileExistsError,
-        libc::EISDIR => Exception::IsADirectoryError,
-        libc::ENOTDIR => Exception::NotADirectoryError,
-        libc::EACCES | libc::EPERM => Exception::PermissionError,
-        libc::EPIPE => Exception::BrokenPipeError,
-        _ => Exception::OSError,
-    };
-    let text = error.to_string();
-    let arguments =
-        [Value::int(code), vm.string(text.split(" (os error").next().unwrap_or(&text)), path.unwrap_or_default()];
-    vm.error_with(class, &arguments[..2 + usize::from(path.is_some())])
-}
-
-impl Vm {
-    /// Makes a system call on a path, once all that the program has written is there for it to see.
-    pub(super) fn on_path<T>(&mut self, path: Value, call: impl Fn(&str) -> io::Result<T>) -> PyResult<T> {
-        let text = <&str>::convert(self, path)?;
-        output::flush_all().map_err(|error| os_error(self, &error, None))?;
-        let retry = |error: io::Error| {
-            if !matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) {
-                return Err(error);
-            }
-            self.collect_garbage(true);
-            call(text)
-        };
-        call(text).or_else(retry).map_err(|error| os_error(self, &error, Some(path)))
-    }
-}
-
-/// Makes the files for this process's standard streams. Each has a descriptor of its own, which the program may close.
-pub fn open_standard_streams(vm: &mut Vm) {
-    let (input, output, errors) = (io::stdin(), io::stdout(), io::stderr());
-    let descriptors: [BorrowedFd<'_>; 3] = [input.as_fd(), output.as_fd(), errors.as_fd()];
-    for (index, descriptor) in descriptors.into_iter().enumerate() {
-        let (readable, by_line) = (index == 0, index == 2 || descriptor.is_terminal());
-        let stream = descriptor
-            .try_clone_to_owned()
-            .ok()
-            .map(|own| output::register(Stream::new(own.into(), readable, by_line)));
-        let (name, mode) =
-            (vm.string(&format!("<{}>", STANDARD_NAMES[index])), vm.string(if readable { "r" } else { "w" }));
-        let (codec, newlines) = (Some(Codec::UTF8), Newlines::Plain);
-        vm.builtins.standard[index] =
-            vm.heap.alloc(File { stream, name, mode, codec, newlines, readable, writable: !readable }).into();
-    }
-}
-
-/// Gives `sys` its standard streams.
-pub fn install_streams(vm: &mut Vm, sys: Gc<Module>) {
-    for (name, file) in STANDARD_NAMES.into_iter().zip(vm.builtins.standard) {
-        vm.define(sys, name, file);
-        vm.define(sys, &format!("__{name}__"), file);
-    }
-    vm.builtins.redirections = STANDARD_NAMES.map(|name| sys.globals.find(vm.names.intern(name)));
-    vm.define_functions(sys, super::number::digits::SYS_FUNCTIONS);
-}
-
-/// A standard stream as `sys` now has it.
-fn standard_stream(vm: &Vm, index: usize) -> Value {
-    vm.builtins.redirections[index].and_then(|variable| variable.load()).unwrap_or(vm.builtins.standard[index])
-}
 
 fn open(
     vm: &mut Vm,
@@ -143,7 +71,9 @@ fn open(
         _ if binary && encoding.or(errors).or(newline).is_some() => {
             return raise!(vm, ValueError, "binary mode doesn't take an encoding, errors or newline argument");
         }
-        _ if name.as_small_int().is_some() => return Err(vm.unsupported("opening a file descriptor")),
+        _ if name.as_small_int().is_some() && (name != Value::int(0) || !read || update) => {
+            return Err(vm.unsupported("opening a file descriptor other than the standard input"));
+        }
         None if !binary => Newlines::Translated,
         None | Some("\n") => Newlines::Plain,
         Some("") => Newlines::Universal,
@@ -151,7 +81,7 @@ fn open(
     };
     let codec = if binary { None } else { Some(Codec::named(vm, encoding, errors)?) };
     let (readable, writable) = (read || update, !read || update);
-    let (file, at_start) = vm.on_path(name, |path| {
+    let open_path = |path: &str| {
         let mut options = fs::File::options();
         options.read(readable).write(writable).append(append).truncate(write).create(!read).create_new(exclusive);
         let mut file = options.open(path)?;
@@ -160,7 +90,11 @@ fn open(
         }
         let at_start = !append || io::Seek::seek(&mut file, SeekFrom::End(0)).unwrap_or(0) == 0;
         Ok((file, at_start))
-    })?;
+    };
+    let (file, at_start) = match name.as_small_int() {
+        Some(_) => (io::stdin().as_fd().try_clone_to_owned().map_err(|error| os_error(vm, &error, None))?.into(), true),
+        None => vm.on_path(name, open_path)?,
+    };
     vm.heap.charge(Stream::BUFFER_BYTES);
     let stream = Some(output::register(Stream::new(file, readable, buffering == Some(1))));
     let (mode, codec) = (vm.string(mode), codec.map(|codec| if at_start { codec } else { codec.continued() }));
@@ -218,7 +152,7 @@ fn read_lines(vm: &mut Vm, file: Gc<File>, OrNone(hint): OrNone<i64>) -> PyResul
 }
 
 #[inline]
-fn write_text(vm: &mut Vm, file: Gc<File>, text: &str) -> PyResult<()> {
+pub fn write_text(vm: &mut Vm, file: Gc<File>, text: &str) -> PyResult<()> {
     require(vm, file, file.writable, "not writable")?;
     let Some(codec) = next_codec(file) else {
         return raise!(vm, TypeError, "a bytes-like object is required, not 'str'");
@@ -258,57 +192,24 @@ fn truncate(vm: &mut Vm, file: Gc<File>, OrNone(size): OrNone<i64>) -> PyResult<
     })
 }
 
+fn reconfigure(
+    vm: &mut Vm,
+    file: Gc<File>,
+    OrNone(encoding): OrNone<&str>,
+    OrNone(errors): OrNone<&str>,
+    newline: Option<Value>,
+    by_line: Option<Value>,
+    write_through: Option<Value>,
+) -> PyResult<()> {
+    if file.codec.is_none() || encoding.is_none() || newline.or(by_line).or(write_through).is_some() {
+        return Err(vm.unsupported("reconfiguring anything but the encoding of a text file"));
+    }
+    file.edit_plain().codec = Some(Codec::named(vm, encoding, errors)?);
+    with_stream(vm, file, Stream::flush)
+}
+
 fn close(vm: &mut Vm, file: Gc<File>) -> PyResult<()> {
     let flushed = if file.stream.is_some() { with_stream(vm, file, Stream::flush) } else { Ok(()) };
     file.edit_plain().stream = None;
     flushed
-}
-
-/// Writes `str(value)` to a file or to any object with a `write` method.
-#[inline]
-fn write_to(vm: &mut Vm, target: Value, value: Value) -> PyResult<()> {
-    let Some(file) = target.cast::<File>() else {
-        let (method, text) = (vm.names.intern("write"), vm.str(value)?.value());
-        return vm.call_method(target, method, &[text]).map(drop);
-    };
-    let text = vm.str(value)?;
-    write_text(vm, file, text.text())
-}
-
-fn flush(vm: &mut Vm, target: Value) -> PyResult<()> {
-    let method = vm.names.intern("flush");
-    vm.call_method(target, method, &[]).map(drop)
-}
-
-fn print(vm: &mut Vm, args: Args<'_>) -> PyResult<()> {
-    let options = Signature::new("print", &["sep", "end", "file", "flush"]).keywords_of(vm, args)?;
-    let [separator, end, target, flushes] = options.map(|option| option.filter(|value| !value.is_none()));
-    for (name, option) in [("sep", separator), ("end", end)] {
-        if let Some(wrong) = option.filter(|&text| vm.payload(text).as_str().is_none()) {
-            return raise!(vm, TypeError, "{name} must be None or a string, not {}", vm.class_name(wrong));
-        }
-    }
-    let (target, space, newline) = (target.unwrap_or(standard_stream(vm, 1)), vm.character(' '), vm.character('\n'));
-    if target.is_none() {
-        return Ok(());
-    }
-    for (index, &value) in args.positional.iter().enumerate() {
-        if index > 0 {
-            write_to(vm, target, separator.unwrap_or(space))?;
-        }
-        write_to(vm, target, value)?;
-    }
-    write_to(vm, target, end.unwrap_or(newline))?;
-    if flushes.map_or(Ok(false), |flushes| vm.truth(flushes))? { flush(vm, target) } else { Ok(()) }
-}
-
-fn input(vm: &mut Vm, prompt: Option<Value>) -> PyResult {
-    let (source, target, method) = (standard_stream(vm, 0), standard_stream(vm, 1), vm.names.intern("readline"));
-    prompt.map_or(Ok(()), |prompt| write_to(vm, target, prompt))?;
-    flush(vm, target)?;
-    let line = vm.call_method(source, method, &[])?;
-    match <&str>::convert(vm, line)? {
-        "" => raise!(vm, EOFError, "EOF when reading a line"),
-        line => Ok(vm.string(line.strip_suffix('\n').unwrap_or(line))),
-    }
 }

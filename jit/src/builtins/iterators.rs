@@ -250,8 +250,8 @@ fn previous_by_index(vm: &mut Vm, walk: Gc<kinds::Reversed>) -> Next {
     let Cursor { source, position, .. } = walk.0;
     let Some(position) = position.checked_sub(1) else { return Ok(None) };
     walk.edit_plain().0.position = position;
-    if let Some(text) = source.cast::<kinds::Str>().filter(|text| text.is_ascii) {
-        return Ok(Some(vm.character(text.text().as_bytes()[position].into())));
+    if let Some(text) = source.cast::<kinds::Str>() {
+        return Ok(Some(vm.character_at(text, position)));
     }
     let index = vm.int(position as i64);
     vm.get_item(source, index).map(Some).or_else(|raised| {

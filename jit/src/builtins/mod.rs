@@ -6,6 +6,7 @@
 mod bytes;
 mod classes;
 mod collection;
+mod console;
 mod file;
 mod functions;
 mod hash;
@@ -15,6 +16,7 @@ pub mod native;
 mod number;
 mod operators;
 mod repr;
+mod system_calls;
 mod text;
 
 pub use classes::{install, special_methods};
@@ -22,7 +24,7 @@ pub use collection::items::missing_key;
 pub use collection::items::{delete_item, get_item, set_item};
 pub use collection::sequence::concatenate;
 pub use collection::slice::Span;
-pub use file::install_streams;
+pub use console::install_streams;
 pub use functions::Total;
 pub use iterators::{is_iterator, iterate, next};
 pub use modules::{is_missing, native_module, source};
@@ -41,6 +43,8 @@ use crate::vm::{PyResult, Raised, Vm};
 pub struct State {
     /// The strs of one ASCII character. They are pinned, and never change once the builtins are installed.
     pub ascii: [Value; 128],
+    /// The strs of one other character that have been needed, by its code. They are pinned.
+    characters: Vec<Option<Gc<Str>>>,
     /// Empty buffers for building text.
     scratch: Vec<String>,
     landmarks: text::offsets::Landmarks,
@@ -60,6 +64,7 @@ impl Default for State {
     fn default() -> Self {
         Self {
             ascii: [Value::UNDEFINED; 128],
+            characters: Vec::new(),
             scratch: Vec::new(),
             landmarks: Default::default(),
             being_shown: Vec::new(),

@@ -77,7 +77,7 @@ pub fn write_repr(vm: &mut Vm, out: &mut String, value: Value) -> PyResult<()> {
 }
 
 /// Appends a character as `\x`, `\u` or `\U` and its number.
-pub fn write_escape(out: &mut String, letter: char) {
+fn write_escape(out: &mut String, letter: char) {
     let _ = match u32::from(letter) {
         code @ ..0x100 => write!(out, "\\x{code:02x}"),
         code @ ..0x1_0000 => write!(out, "\\u{code:04x}"),

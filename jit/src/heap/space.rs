@@ -302,6 +302,7 @@ impl Space {
         }
         for start in std::mem::take(&mut self.young_large) {
             if !self.large[&start].marked {
+                keep_freed_memory();
                 self.free_large(start);
             }
         }
@@ -323,6 +324,13 @@ impl Drop for Space {
         // SAFETY: the mapping is ours, and no object outlives the heap.
         unsafe { libc::munmap(self.mapping.0.as_ptr(), self.mapping.1) };
     }
+}
+
+/// Keeps `malloc` from giving a nursery of dead large objects back to the system, only to fault it in again. glibc's
+/// threshold for that is twice the largest mapped block that has been freed.
+fn keep_freed_memory() {
+    static DONE: std::sync::Once = std::sync::Once::new();
+    DONE.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20))));
 }
 
 /// Reserves address space, settling for less under a limit such as `ulimit -v`.

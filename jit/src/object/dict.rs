@@ -75,7 +75,7 @@ impl Dict {
     #[inline(always)]
     fn reserve_first(&mut self, heap: &mut Heap, capacity: usize) {
         if capacity > UNINDEXED_ENTRIES {
-            return self.rebuild(heap, capacity);
+            return self.rebuild(heap, capacity, 0);
         }
         (self.entries, self.index, self.room) = (GcVec::with_capacity(heap, capacity), GcVec::new(), capacity as u32);
     }
@@ -108,19 +108,31 @@ impl Dict {
         }
     }
 
-    fn rebuild(&mut self, heap: &mut Heap, capacity: usize) {
+    /// Makes room for `capacity` entries, of which the first `gap` are holes.
+    fn rebuild(&mut self, heap: &mut Heap, capacity: usize, gap: usize) {
         let slots = if capacity <= UNINDEXED_ENTRIES { 0 } else { (capacity * 3).div_ceil(2).next_power_of_two() };
         let capacity = if slots == 0 { capacity } else { slots * 2 / 3 };
         let mut entries = GcVec::with_capacity(heap, capacity);
+        entries.resize(heap, gap, HOLE);
         if self.count() == self.entries.len() {
             entries.extend_from_slice(heap, &self.entries);
         } else {
             self.entries.iter().filter(|entry| !entry.key.is_undefined()).for_each(|&entry| entries.push(heap, entry));
         }
         let room = (capacity - entries.len()) as u32;
-        *self = Self { len: self.len, entries, index: GcVec::filled(heap, slots, VACANT), room, first: 0 };
+        *self = Self { len: self.len, entries, index: GcVec::filled(heap, slots, VACANT), room, first: gap as u32 };
         if slots != 0 {
-            (0..self.entries.len()).for_each(|position| self.relink(position, VACANT, position as u32));
+            (gap..self.entries.len()).for_each(|position| self.relink(position, VACANT, position as u32));
+        }
+    }
+
+    /// Counts and indexes an entry that has just been stored.
+    #[inline(always)]
+    fn adopt(&mut self, position: usize) {
+        self.room -= 1;
+        self.len = Value::size(self.count() + 1);
+        if !self.index.is_empty() {
+            self.relink(position, VACANT, position as u32);
         }
     }
 
@@ -254,15 +266,25 @@ impl Gc<Dict> {
         if dict.room == 0 && dict.count() == 0 {
             dict.reserve_first(heap, FIRST_ENTRIES);
         } else if dict.room == 0 {
-            dict.rebuild(heap, (dict.count() * 2).max(FIRST_ENTRIES));
+            dict.rebuild(heap, (dict.count() * 2).max(FIRST_ENTRIES), 0);
         }
-        let position = dict.entries.len();
         dict.entries.push(heap, entry);
-        dict.room -= 1;
-        dict.len = Value::size(dict.count() + 1);
-        if !dict.index.is_empty() {
-            dict.relink(position, VACANT, position as u32);
+        dict.adopt(dict.entries.len() - 1);
+    }
+
+    /// Adds an entry whose key is known to be absent, before all others.
+    pub fn prepend(self, heap: &mut Heap, entry: DictEntry) {
+        let dict = self.edit(heap);
+        if dict.count() == 0 {
+            return self.append(heap, entry);
         }
+        if dict.first == 0 || dict.room == 0 {
+            let gap = dict.count().div_ceil(2);
+            dict.rebuild(heap, dict.count() + 2 * gap, gap);
+        }
+        dict.first -= 1;
+        dict.entries[dict.first as usize] = entry;
+        dict.adopt(dict.first as usize);
     }
 
     /// Removes a key, and gives its value.

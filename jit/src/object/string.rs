@@ -66,15 +66,16 @@ impl Str {
     #[inline]
     pub fn new(heap: &mut Heap, text: &str) -> Gc<Self> {
         Self::ascii(heap, text.as_bytes(), 0..text.len())
-            .unwrap_or_else(|| Self::counted(heap, text, text.chars().count()))
+            .unwrap_or_else(|| Self::counted(heap, text, count_characters(text)))
     }
 
     /// A string from a range of bytes that is expected to be UTF-8. Bytes after the range make it faster.
     #[inline]
     pub fn from_utf8(heap: &mut Heap, bytes: &[u8], range: Range<usize>) -> Gc<Self> {
         Self::ascii(heap, bytes, range.clone()).unwrap_or_else(|| {
-            let text = String::from_utf8_lossy(&bytes[range]);
-            Self::counted(heap, &text, text.chars().count())
+            let bytes = &bytes[range];
+            let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+            Self::counted(heap, &text, count_characters(&text))
         })
     }
 
@@ -192,6 +193,20 @@ impl Gc<Str> {
             } else {
                 self == other || self.text() == other.text()
             }
+    }
+}
+
+/// A short text is counted sooner than the standard library's loop could start.
+#[inline]
+pub fn count_characters(text: &str) -> usize {
+    let continuations = |bytes: &[u8]| {
+        let word = word_of(bytes, bytes.len());
+        let ones = u64::from_le_bytes([1; WORD]);
+        ((word >> 7 & !word >> 6 & ones).wrapping_mul(ones) >> 56) as usize
+    };
+    match text.len() {
+        size @ ..=32 => size - text.as_bytes().chunks(WORD).map(continuations).sum::<usize>(),
+        _ => text.chars().count(),
     }
 }
 

@@ -42,6 +42,11 @@ impl Vm {
         self.try_import(name)?.ok_or_else(|| self.missing_module(name))
     }
 
+    /// One of the library's modules that are ours alone, if it has been imported.
+    pub fn loaded_private_module(&self, name: &str) -> Option<Value> {
+        self.runtime.modules.lookup_text(name).filter(|module| is_private(name) && !module.is_none())
+    }
+
     fn missing_module(&mut self, name: &str) -> Raised {
         let package = name.split('.').next().unwrap_or(name);
         let is_own = self
@@ -208,13 +213,17 @@ impl Vm {
     }
 }
 
+fn is_private(name: &str) -> bool {
+    name.starts_with('_') && builtins::source(name).is_some()
+}
+
 /// Where the module `name`, whose last part is `last`, comes from.
 fn find(name: &str, last: &str, folders: &[Value]) -> Option<Origin> {
     let library = builtins::source(name).map(|(source, is_package)| Origin::Embedded(source, is_package));
     if let Some(fill) = builtins::native_module(name) {
         return Some(Origin::Native(fill));
     }
-    if name.starts_with('_') && library.is_some() {
+    if is_private(name) {
         return library;
     }
     let mut bare_folder = None;

@@ -1,8 +1,8 @@
 import copy
 from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Hashable, Iterable, Mapping, MutableMapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import ClassVar, Generic, List, NamedTuple, Optional, TypeVar
+from dataclasses import KW_ONLY, InitVar, asdict, dataclass, field, replace
+from typing import ClassVar, Generic, List, NamedTuple, Optional, TypedDict, TypeVar
 
 from sweep import changing, methods, sweep
 
@@ -105,3 +105,43 @@ class Bag(set):
 
 print(Stack("ab") + ["c"], Stack([2, 1]) < [3], sum([Celsius(1.5)]), f"{Celsius(2):.1f}", round(Celsius(2.5)), Bag([1]), Bag([1]) | {2})
 print("-".join([Name("a"), "b"]), {"a": 1}[Name("a")], Name("a").upper(), "%5s" % Name("a"), int(Name("3")), copy.copy(Stack([1])))
+
+order = OrderedDict.fromkeys(range(40))
+for step in range(600):
+    order.move_to_end(step * step % 37 if step % 7 else 39, last=step % 5 == 0)
+    if step % 11 == 0:
+        order.update([order.popitem(last=step % 2 == 0)])
+print(list(order), list(reversed(order))[:3], all(key in order for key in range(40)), order.copy() == order)
+sweep(changing(methods("move_to_end"), OrderedDict), [{}, {1: 2}, {0: 0, 1: 2}], [1, 1.0], [False, True])
+sweep(changing(methods("popitem"), OrderedDict), [{}, {0: 0, 1: 2}], [False, True])
+print(Counter({key: key * 7 % 11 for key in range(300)}).most_common(4))
+
+
+class Secret:
+    __slots__ = ("__value", "__weakref__")
+
+    def __init__(self):
+        self.__value = [1]
+
+    def value(self):
+        return self.__value
+
+
+@dataclass
+class Scaled:
+    size: int
+    factor: InitVar[int] = 2
+    _: KW_ONLY
+    unit: str = "m"
+
+    def __post_init__(self, factor):
+        self.size *= factor
+
+
+class Row(TypedDict, total=False):
+    name: str
+
+
+print(copy.deepcopy(Secret()).value(), copy.deepcopy(deque([[1]], 3)), deque[int], Sequence[str], Point.__doc__, Pair.__doc__)
+print(Scaled(2), replace(Scaled(2, 3, unit="s"), factor=5), asdict(Scaled(1)), Scaled.__match_args__, Row(name="a"), TypedDict("T", {})(a=1))
+sweep({"Scaled": lambda values: Scaled(*values), "isinstance": lambda value: isinstance(value, Row)}, [(1, 2, "s")])

@@ -23,6 +23,9 @@ for attempt in (lambda: file.read(), lambda: open(path).write(""), lambda: open(
         attempt()
     except (OSError, ValueError) as error:
         print(type(error).__name__)
+with open(path, "w", encoding="utf-8") as file:
+    print(file.write("é"), file.reconfigure(encoding="ascii", errors="replace"), file.write("é"))
+print(open(path, "rb").read(), open(0).name)
 os.remove(path)
 os.rmdir(folder)
 try:

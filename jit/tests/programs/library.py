@@ -108,3 +108,54 @@ print(repr(string.printable), os.path.relpath("/a/b/c", "/a/d"))
 first, second, third = itertools.tee(range(1000), 3)
 print(sum(itertools.islice(first, 510)), sum(a * b for a, b in zip(second, third)), list(first) == list(range(510, 1000)))
 print([list(itertools.zip_longest(range(a), range(b), fillvalue="-")) for a in (0, 1, 3) for b in (0, 1, 3)])
+scores = [(random.randrange(30), index) for index in range(200)]
+sweep({"smallest": heapq.nsmallest, "largest": heapq.nlargest}, [-1, 0, 1, 7, 300], [[], scores], [None, operator.itemgetter(0)])
+print(json.loads(json.dumps([{f"k{key}": row for key in range(row, 70)} for row in range(3)]))[2]["k69"])
+
+for stream, unit in ((io.StringIO("é\nb"), "x\nÿ"), (io.BytesIO(b"a\nb"), b"x\ny")):
+    seen = []
+    for _ in range(400):
+        size = random.randrange(12)
+        actions = [(stream.write, (unit * 2)[: size % 5])] * 3 + [(stream.seek, size * 2), (stream.read, size), (stream.readline, size - 1), (stream.truncate, size * 4), (stream.seek, 0, 2)]
+        action, *arguments = random.choice(actions)
+        seen.append((action(*arguments), stream.tell()))
+    sweep({"stream": lambda: (seen, stream.getvalue())})
+
+
+def unwind(body, *exits):
+    def leave(name):
+        def method(kind, error, traceback):
+            log.append((name, repr(error)))
+            if name == "raise":
+                raise KeyError(len(log))
+            return name == "swallow"
+
+        return method
+
+    log = []
+    try:
+        with contextlib.ExitStack() as stack:
+            log.append(stack.enter_context(contextlib.nullcontext(5)))
+            stack.callback(log.append, "called")
+            for name in exits:
+                stack.push(leave(name))
+            1 / body
+    except Exception as error:
+        while error:
+            log.append(repr(error))
+            error = error.__context__
+    return log
+
+
+sweep({"ExitStack": unwind}, [0, 1], *[["pass", "raise", "swallow"]] * 3)
+
+
+class Announced(contextlib.ContextDecorator):
+    def __enter__(self):
+        print("entered")
+
+    def __exit__(self, *details):
+        print("left")
+
+
+print(Announced()(random.triangular)(), [random.triangular(1, 9, mode) for mode in (1, 3, 9)], random.triangular(2, 2, 2))

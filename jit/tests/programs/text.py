@@ -38,3 +38,12 @@ print("banana é bandana".translate({97: None, 98: "é", 110: 78, 233: "e", 100:
 rows = ["äb語🦀" * 30 + str(row) for row in range(5000)]
 print(sum(ord(row[column]) * column for column in (33, 47, 48, 86) for row in rows), rows[7][40:90:7], rows[9][50:61])
 print(len((b"a" * 300_000 + b"\xe9").decode("latin-1")), len((b"a" * 300_000 + b"\xe9").decode("ascii", "ignore")))
+letters = [chr(code) for code in (*range(0x295), *range(0x296, 0x2200), *range(0xA600, 0xAC00), *range(0xFB00, 0xFB20))]
+sweep(methods("lower upper title casefold swapcase"), ["".join(letters), " ".join(letters)])
+sweep(methods("lower title"), [f"{a}Σ{b}" for a in ("", "Α", "Α'", "1", "ʰ", "Α\u0301") for b in ("", "α", ".α", " α", "’")])
+sweep(methods("find rfind count"), ["ааааааааааааб" * 3, "жя" * 20 + "жю"], ["аб", "б", "жю", "яж", "ба", "юж"], [0, 13, 38])
+for attempt in (lambda: b"a\xe2\x82".decode(), lambda: b"\xff".decode("ascii"), lambda: "aéé".encode("ascii"), lambda: "€".encode("latin-1")):
+    try:
+        attempt()
+    except UnicodeError as error:
+        print(error, error.encoding, error.object, error.start, error.end, error.reason)

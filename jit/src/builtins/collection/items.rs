@@ -107,16 +107,12 @@ fn tuple_item(vm: &mut Vm, tuple: Gc<Tuple>, key: Value) -> PyResult {
 
 fn str_item(vm: &mut Vm, text: Gc<Str>, key: Value) -> PyResult {
     let span = match place(vm, text.value(), key, false)? {
-        Place::Item(position) if text.is_ascii => return Ok(vm.character(text.text().as_bytes()[position].into())),
-        Place::Item(position) => Span::single(position),
+        Place::Item(position) => return Ok(vm.character_at(text, position)),
         Place::Span(span) => span,
     };
     Ok(match span.run(1) {
         Some(run) if run.len() == text.chars() => text.into(),
-        Some(run) => {
-            let (start, end) = (vm.byte_offset(text, run.start), vm.byte_offset(text, run.end));
-            Flavor::Str.make_part(vm, text.padded(), start..end)
-        }
+        Some(run) => vm.substring(text, run),
         None if text.is_ascii => {
             let bytes = span.select(&mut vm.heap, text.text().as_bytes(), 1);
             Flavor::Str.make(vm, &bytes)
@@ -125,12 +121,15 @@ fn str_item(vm: &mut Vm, text: Gc<Str>, key: Value) -> PyResult {
             let (first, step) = (vm.byte_offset(text, span.start), span.step.unsigned_abs());
             let (forward, backward) =
                 (&text.text()[first..], &text.text()[..text.text().ceil_char_boundary(first + 1)]);
-            let letters: String = if span.step > 0 {
-                forward.chars().step_by(step).take(span.count).collect()
-            } else {
-                backward.chars().rev().step_by(step).take(span.count).collect()
-            };
-            vm.string(&letters)
+            let letters = vm.build_string(|_, out| {
+                match span.step {
+                    -1 => out.extend(backward.chars().rev().take(span.count)),
+                    ..0 => out.extend(backward.chars().rev().step_by(step).take(span.count)),
+                    _ => out.extend(forward.chars().step_by(step).take(span.count)),
+                }
+                Ok(())
+            });
+            letters?.into()
         }
     })
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::builtins::collection::{sequence, sort};
-use crate::builtins::native::{OrNone, Table, natives};
+use crate::builtins::native::{OrNone, Parameter, Table, natives};
 use crate::builtins::number::{Number, parse};
 use crate::builtins::repr::write_repr;
 use crate::heap::Gc;
@@ -27,6 +27,8 @@ struct Reader {
     pairs_hook: Option<Value>,
     parse_float: Option<Value>,
     parse_int: Option<Value>,
+    /// Recent keys by their hashes, so that objects of one form share theirs.
+    keys: [Option<Gc<Str>>; 32],
 }
 
 fn read(
@@ -36,8 +38,8 @@ fn read(
     floats: OrNone<Value>,
     ints: OrNone<Value>,
 ) -> PyResult {
-    let mut reader =
-        Reader { document, rest: document.text(), pairs_hook: pairs_hook.0, parse_float: floats.0, parse_int: ints.0 };
+    let (pairs_hook, parse_float, parse_int) = (pairs_hook.0, floats.0, ints.0);
+    let mut reader = Reader { document, rest: document.text(), pairs_hook, parse_float, parse_int, keys: [None; _] };
     let value = reader.value(vm)?;
     if reader.peek().is_some() { Err(reader.error(vm, "Extra data", reader.rest)) } else { Ok(value) }
 }
@@ -113,7 +115,7 @@ impl Reader {
             if reader.peek() != Some(b'"') {
                 return Err(reader.error(vm, "Expecting property name enclosed in double quotes", reader.rest));
             }
-            let key = reader.string(vm)?;
+            let key = reader.key(vm)?;
             if reader.peek().is_none() || !reader.take(":") {
                 return Err(reader.error(vm, "Expecting ':' delimiter", reader.rest));
             }
@@ -151,6 +153,12 @@ impl Reader {
                 }
             }
         }
+    }
+
+    fn key(&mut self, vm: &mut Vm) -> PyResult {
+        let key: Gc<Str> = self.string(vm).and_then(|key| Parameter::convert(vm, key))?;
+        let place = &mut self.keys[key.hash_code() as usize % self.keys.len()];
+        Ok(place.insert(place.filter(|recent| recent.equals(key)).unwrap_or(key)).value())
     }
 
     fn string(&mut self, vm: &mut Vm) -> PyResult {
@@ -213,7 +221,7 @@ struct Writer {
 
 /// `encoder` is a `json.JSONEncoder`.
 fn write(vm: &mut Vm, encoder: Value, value: Value) -> PyResult<Gc<Str>> {
-    fn option<T: crate::builtins::native::Parameter>(vm: &mut Vm, encoder: Value, name: &str) -> PyResult<T> {
+    fn option<T: Parameter>(vm: &mut Vm, encoder: Value, name: &str) -> PyResult<T> {
         let name = vm.names.intern(name);
         vm.get_attribute(encoder, name).and_then(|value| T::convert(vm, value))
     }

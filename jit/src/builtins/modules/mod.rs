@@ -40,6 +40,7 @@ sources! {
     "bisect" => "bisect.py",
     "collections" => "collections/__init__.py",
     "collections._deque" => "collections/_deque.py",
+    "collections._wrappers" => "collections/_wrappers.py",
     "collections.abc" => "collections/abc.py",
     "contextlib" => "contextlib.py",
     "copy" => "copy.py",

@@ -9,7 +9,7 @@ use crate::value::Value;
 use crate::vm::{PyResult, Raised, Vm};
 
 pub const FUNCTIONS: Table = natives! {
-    "_native.calcsize" => |vm: &mut Vm, format| Layout::parse(vm, format).map(|layout| layout.size),
+    "_native.calcsize" => |vm: &mut Vm, format| Layout::default().parse(vm, format),
     "_native.pack" => pack,
     "_native.unpack" => unpack,
 };
@@ -30,15 +30,16 @@ struct Run {
     count: usize,
 }
 
+#[derive(Default)]
 struct Layout {
-    runs: smallvec::SmallVec<[Run; 4]>,
+    runs: smallvec::SmallVec<[Run; 8]>,
     big_endian: bool,
-    size: usize,
 }
 
 impl Layout {
+    /// Fills in an empty layout, and gives its size. To return one would take as long as to parse it.
     #[inline(always)]
-    fn parse(vm: &mut Vm, format: Value) -> PyResult<Self> {
+    fn parse(&mut self, vm: &mut Vm, format: Value) -> PyResult<usize> {
         let Some(format) = format.as_str().map(str::as_bytes).or_else(|| buffer(format)) else {
             return raise!(
                 vm,
@@ -51,8 +52,8 @@ impl Layout {
             [order @ (b'@' | b'=' | b'<' | b'>' | b'!'), codes @ ..] => (*order, codes),
             _ => (b'@', format),
         };
-        let mut layout = Self { runs: smallvec::SmallVec::new(), big_endian: matches!(order, b'>' | b'!'), size: 0 };
-        let mut count: Option<usize> = None;
+        self.big_endian = matches!(order, b'>' | b'!');
+        let (mut count, mut size) = (None::<usize>, 0_usize);
         for &code in codes {
             let scalar = match code {
                 b'0'..=b'9' => {
@@ -69,17 +70,17 @@ impl Layout {
                 _ => Some(Scalar::of(code).ok_or_else(|| error(vm, "bad char in struct format"))?),
             };
             let (count, width) = (count.take().unwrap_or(1), scalar.map_or(1, |scalar| scalar.width));
-            let offset = if order == b'@' { layout.size.next_multiple_of(width) } else { layout.size };
-            layout.size = offset.saturating_add(count.saturating_mul(width));
-            if layout.size > Value::MAX_INT as usize {
+            let offset = if order == b'@' { size.next_multiple_of(width) } else { size };
+            size = offset.saturating_add(count.saturating_mul(width));
+            if size > Value::MAX_INT as usize {
                 return Err(error(vm, "total struct size too long"));
             }
             let (count, width) = if code == b's' { (1, count) } else { (count, width) };
             if code != b'x' {
-                layout.runs.push(Run { code, scalar, offset, width, count });
+                self.runs.push(Run { code, scalar, offset, width, count });
             }
         }
-        if count.is_some() { Err(error(vm, "repeat count given without format specifier")) } else { Ok(layout) }
+        if count.is_some() { Err(error(vm, "repeat count given without format specifier")) } else { Ok(size) }
     }
 
     fn count(&self) -> usize {
@@ -96,20 +97,19 @@ impl Layout {
 
 fn pack(vm: &mut Vm, args: Args<'_>) -> PyResult {
     let (format, values) = split_receiver(vm, args)?;
-    let layout = Layout::parse(vm, format)?;
+    let mut layout = Layout::default();
+    let size = layout.parse(vm, format)?;
     if values.len() != layout.count() {
         return Err(error(vm, &format!("pack expected {} items for packing (got {})", layout.count(), values.len())));
     }
-    vm.check_text_size(layout.size)?;
-    let packed = Bytes::zeros(&mut vm.heap, layout.size);
+    vm.check_text_size(size)?;
+    let packed = Bytes::zeros(&mut vm.heap, size);
     for ((run, range), &value) in layout.fields().zip(values) {
         let field = &mut packed.edit_tail(&mut vm.heap)[range];
         match (run.scalar, run.code, buffer(vm.payload(value))) {
             (Some(scalar), ..) => {
-                field.copy_from_slice(&pack_number(vm, scalar, run.code, value)?[..run.width]);
-                if layout.big_endian {
-                    field.reverse();
-                }
+                let bits = u64::from_le_bytes(pack_number(vm, scalar, run.code, value)?);
+                store(field, if layout.big_endian { bits.swap_bytes() >> (64 - 8 * run.width) } else { bits });
             }
             (_, b'?', _) => field[0] = vm.truth(value)?.into(),
             (_, b'c', Some(&[byte])) => field[0] = byte,
@@ -121,6 +121,18 @@ fn pack(vm: &mut Vm, args: Args<'_>) -> PyResult {
     Ok(packed.value())
 }
 
+/// Fills a number's field from the low bytes of a word.
+#[inline]
+fn store(field: &mut [u8], bits: u64) {
+    match field.len() {
+        1 => field[0] = bits as u8,
+        2 => field.copy_from_slice(&(bits as u16).to_le_bytes()),
+        4 => field.copy_from_slice(&(bits as u32).to_le_bytes()),
+        _ => field.copy_from_slice(&bits.to_le_bytes()),
+    }
+}
+
+#[inline]
 fn pack_number(vm: &mut Vm, scalar: Scalar, code: u8, value: Value) -> PyResult<[u8; 8]> {
     if scalar.sort == Sort::Float {
         let float = vm.try_real(value)?.ok_or_else(|| error(vm, "required argument is not a float"))?;
@@ -137,9 +149,10 @@ fn pack_number(vm: &mut Vm, scalar: Scalar, code: u8, value: Value) -> PyResult<
 }
 
 fn unpack(vm: &mut Vm, format: Value, bytes: &[u8]) -> PyResult<Gc<Tuple>> {
-    let layout = Layout::parse(vm, format)?;
-    if bytes.len() != layout.size {
-        return Err(error(vm, &format!("unpack requires a buffer of {} bytes", layout.size)));
+    let mut layout = Layout::default();
+    let size = layout.parse(vm, format)?;
+    if bytes.len() != size {
+        return Err(error(vm, &format!("unpack requires a buffer of {size} bytes")));
     }
     vm.check_size(layout.count(), size_of::<Value>())?;
     let values = Tuple::filled(&mut vm.heap, layout.count(), Value::NONE);

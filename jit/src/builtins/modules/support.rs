@@ -1,9 +1,11 @@
 //! What the library's Python cannot say, or not fast enough.
 
+use crate::builtins::missing_key;
 use crate::builtins::native::{Table, natives};
 use crate::bytecode::BinaryOp;
 use crate::heap::Gc;
 use crate::object::{Dict, DictEntry};
+use crate::runtime::Exception;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
@@ -15,6 +17,8 @@ pub const FUNCTIONS: Table = natives! {
     },
     "_native.define" => define,
     "_native.count" => count,
+    "_native.move_to_end" => move_to_end,
+    "_native.pop_first" => pop_first,
 };
 
 /// Runs generated source as a module that starts with these globals, and gives the module.
@@ -41,4 +45,21 @@ fn count(vm: &mut Vm, counts: Gc<Dict>, items: Value) -> PyResult<()> {
         }
         Ok(())
     })
+}
+
+/// Makes a key the last or the first of its dict.
+fn move_to_end(vm: &mut Vm, dict: Gc<Dict>, key: Value, last: bool) -> PyResult<()> {
+    let entry = dict.remove_at(dict.locate(vm, key)?.0.ok_or_else(|| missing_key(vm, key))?);
+    if last {
+        dict.append(&mut vm.heap, entry);
+    } else {
+        dict.prepend(&mut vm.heap, entry);
+    }
+    Ok(())
+}
+
+fn pop_first(vm: &mut Vm, dict: Gc<Dict>) -> PyResult<(Value, Value)> {
+    let mut after = 0;
+    let entry = dict.next_entry(&mut after).map(|_| dict.remove_at(after - 1));
+    entry.map(|entry| (entry.key, entry.value)).ok_or_else(|| vm.error(Exception::KeyError, "dictionary is empty"))
 }

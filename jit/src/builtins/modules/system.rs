@@ -4,8 +4,8 @@
 use std::fs;
 use std::time::Duration;
 
-use crate::builtins::file::os_error;
 use crate::builtins::native::{Table, natives};
+use crate::builtins::system_calls::os_error;
 use crate::heap::Gc;
 use crate::object::{Dict, List};
 use crate::runtime::raise;

@@ -1,13 +1,13 @@
 //! Turning strs into bytes and back, in UTF-8, ASCII and Latin-1. Also the constructor of `str`.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use crate::builtins::native::Parameter;
-use crate::builtins::repr::write_escape;
 use crate::heap::Gc;
-use crate::runtime::raise;
+use crate::runtime::Exception;
 use crate::value::Value;
-use crate::vm::{PyResult, Vm};
+use crate::vm::{PyResult, Raised, Vm};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Encoding {
@@ -80,17 +80,9 @@ impl Codec {
                 OnError::Ignore => {}
                 OnError::Replace => bytes.push(b'?'),
                 OnError::Fail => {
-                    let mut escape = String::new();
-                    write_escape(&mut escape, letter);
-                    let what = match text.chars().skip(index).take_while(|&letter| u32::from(letter) >= limit).count() {
-                        1 => format!("character '{escape}' in position {index}"),
-                        count => format!("characters in position {index}-{}", index + count - 1),
-                    };
-                    return raise!(
-                        vm,
-                        UnicodeEncodeError,
-                        "'{name}' codec can't encode {what}: ordinal not in range({limit})"
-                    );
+                    let count = text.chars().skip(index).take_while(|&letter| u32::from(letter) >= limit).count();
+                    let (text, reason) = (vm.string(text), format!("ordinal not in range({limit})"));
+                    return Err(failure(vm, Exception::UnicodeEncodeError, name, text, index..index + count, &reason));
                 }
             }
         }
@@ -132,19 +124,22 @@ impl Codec {
         Ok(text.into())
     }
 
-    fn undecodable<T>(self, vm: &mut Vm, bytes: &[u8], range: std::ops::Range<usize>) -> PyResult<T> {
+    fn undecodable<T>(self, vm: &mut Vm, bytes: &[u8], range: Range<usize>) -> PyResult<T> {
         let (name, reason) = match bytes[range.start] {
             _ if !self.is_utf8() => ("ascii", "ordinal not in range(128)"),
             ..0xc2 | 0xf5.. => ("utf-8", "invalid start byte"),
             _ if range.end == bytes.len() => ("utf-8", "unexpected end of data"),
             _ => ("utf-8", "invalid continuation byte"),
         };
-        let what = match range.len() {
-            1 => format!("byte {:#04x} in position {}", bytes[range.start], range.start),
-            _ => format!("bytes in position {}-{}", range.start, range.end - 1),
-        };
-        raise!(vm, UnicodeDecodeError, "'{name}' codec can't decode {what}: {reason}")
+        let bytes = vm.bytes(bytes);
+        Err(failure(vm, Exception::UnicodeDecodeError, name, bytes, range, reason))
     }
+}
+
+#[cold]
+fn failure(vm: &mut Vm, class: Exception, name: &str, object: Value, at: Range<usize>, reason: &str) -> Raised {
+    let arguments = [vm.string(name), object, Value::size(at.start), Value::size(at.end), vm.string(reason)];
+    vm.error_with(class, &arguments)
 }
 
 pub fn encode(vm: &mut Vm, text: &str, encoding: Option<&str>, errors: Option<&str>) -> PyResult {

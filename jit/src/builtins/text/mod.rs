@@ -3,6 +3,7 @@
 //! No UTF-8 sequence occurs inside another, so searching, splitting and replacing work on bytes for all three classes.
 
 pub mod case;
+mod casing;
 pub mod codec;
 pub mod edit;
 pub mod offsets;
@@ -21,6 +22,8 @@ use crate::vm::{PyResult, Vm};
 
 /// Larger scratch buffers are not kept.
 const SCRATCH_BYTES: usize = 1 << 20;
+/// The characters below this one each have a str that is kept once it is made.
+const KEPT_CHARACTERS: usize = 1 << 16;
 /// Stands for a byte outside ASCII. It has no case, and is no letter, digit or space.
 const OPAQUE: char = char::REPLACEMENT_CHARACTER;
 
@@ -116,7 +119,10 @@ impl Text {
         if range.len() == self.bytes.len() && self.flavor != Flavor::ByteArray {
             return self.value;
         }
-        self.flavor.make_part(vm, self.value.cast::<Str>().map_or(self.bytes, Gc::padded), range)
+        match self.wide {
+            Some(wide) => vm.string(&wide.text()[range]),
+            None => self.flavor.make_part(vm, self.value.cast::<Str>().map_or(self.bytes, Gc::padded), range),
+        }
     }
 
     /// A value of the receiver's class from the bytes that `fill` appends.
@@ -183,8 +189,22 @@ impl Vm {
     pub fn character(&mut self, letter: char) -> Value {
         match self.builtins.ascii.get(letter as usize).and_then(|cached| cached.defined()) {
             Some(cached) => cached,
-            None => Str::counted(&mut self.heap, letter.encode_utf8(&mut [0; 4]), 1).into(),
+            None => self.wide_character(letter),
         }
+    }
+
+    fn wide_character(&mut self, letter: char) -> Value {
+        let (code, kept) = (letter as usize, &mut self.builtins.characters);
+        if let Some(&Some(text)) = kept.get(code) {
+            return text.into();
+        }
+        let text = Str::counted(&mut self.heap, letter.encode_utf8(&mut [0; 4]), 1);
+        if code < KEPT_CHARACTERS {
+            kept.resize(kept.len().max(code + 1), None);
+            kept[code] = Some(text);
+            self.heap.pin(text);
+        }
+        text.into()
     }
 
     #[inline]

@@ -2,10 +2,14 @@
 //!
 //! A long str with other characters than ASCII is indexed through *landmarks*: the offsets of every so many characters.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
+use super::Flavor;
 use crate::heap::{Gc, Trace, Tracer};
 use crate::object::Str;
+use crate::value::Value;
 use crate::vm::Vm;
 
 /// Characters from one landmark to the next.
@@ -19,22 +23,35 @@ const MOST_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct Landmarks {
-    /// By the bits of each str's value.
-    known: FxHashMap<u64, (Gc<Str>, Vec<u32>)>,
+    known: Vec<(Gc<Str>, Vec<u32>)>,
+    /// From the bits of a str's value to its place in `known`.
+    places: FxHashMap<u64, usize>,
+    /// The place that was used last.
+    latest: usize,
     bytes: usize,
 }
 
 impl Trace for Landmarks {
     fn trace(&self, tracer: &mut Tracer) {
-        self.known.values().for_each(|(text, _)| text.trace(tracer));
+        self.known.iter().for_each(|(text, _)| text.trace(tracer));
     }
 }
 
 impl Landmarks {
+    #[inline]
     fn offset(&mut self, string: Gc<Str>, index: usize) -> usize {
+        let latest = self.known.get(self.latest).filter(|(latest, _)| *latest == string);
+        match latest.and_then(|(_, offsets)| offsets.get(index / SPACING)) {
+            Some(&landmark) => skip_characters(string.text(), landmark as usize, index % SPACING),
+            None if index == string.chars() => string.size(),
+            None => self.survey(string, index),
+        }
+    }
+
+    /// Finds an offset in a str that was not used last, or beyond its landmarks so far.
+    fn survey(&mut self, string: Gc<Str>, index: usize) -> usize {
         let text = string.text();
         match string.chars() - index {
-            0 => return text.len(),
             _ if index <= NEAR => return skip_characters(text, 0, index),
             rest @ ..=NEAR => return text.char_indices().nth_back(rest - 1).map_or(0, |(offset, _)| offset),
             _ => {}
@@ -42,10 +59,12 @@ impl Landmarks {
         if self.known.len() > if self.bytes > MOST_BYTES { FEW_STRINGS } else { MOST_STRINGS } {
             *self = Self::default();
         }
-        let (_, offsets) = self.known.entry(string.value().bits()).or_insert_with(|| {
+        self.latest = *self.places.entry(string.value().bits()).or_insert_with(|| {
             self.bytes += text.len();
-            (string, vec![0])
+            self.known.push((string, vec![0]));
+            self.known.len() - 1
         });
+        let offsets = &mut self.known[self.latest].1;
         while offsets.len() <= index / SPACING {
             offsets.push(skip_characters(text, offsets[offsets.len() - 1] as usize, SPACING) as u32);
         }
@@ -58,6 +77,27 @@ impl Vm {
     #[inline]
     pub fn byte_offset(&mut self, text: Gc<Str>, index: usize) -> usize {
         if text.is_ascii { index } else { self.builtins.landmarks.offset(text, index) }
+    }
+
+    /// The character at an index that the str has.
+    #[inline]
+    pub fn character_at(&mut self, text: Gc<Str>, index: usize) -> Value {
+        let offset = self.byte_offset(text, index);
+        self.character(text.text()[offset..].chars().next().unwrap_or_default())
+    }
+
+    /// The characters in a range that lies inside the str.
+    #[inline]
+    pub fn substring(&mut self, text: Gc<Str>, range: Range<usize>) -> Value {
+        if text.is_ascii {
+            return Flavor::Str.make_part(self, text.padded(), range);
+        }
+        let start = self.byte_offset(text, range.start);
+        let end = match range.len() {
+            count @ ..=SPACING => skip_characters(text.text(), start, count),
+            _ => self.byte_offset(text, range.end),
+        };
+        Str::counted(&mut self.heap, &text.text()[start..end], range.len()).into()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::builtins::bytes::byte;
 use crate::builtins::collection::slice::bound;
 use crate::builtins::native::{Parameter, Table, buffer, natives};
 use crate::builtins::number::Int;
-use crate::object::Tuple;
+use crate::object::{Tuple, count_characters};
 use crate::runtime::raise;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
@@ -45,12 +45,14 @@ pub fn first(bytes: &[u8], part: &[u8]) -> Option<usize> {
     match *part {
         [] => Some(0),
         [byte] => position(byte, bytes),
-        [byte, ..] => {
-            // Preparing a searcher pays only once looking for the first byte has failed a few times.
+        [.., byte] => {
+            // Preparing a searcher pays only once looking for one byte has failed a few times. The last is best, since
+            // the letters of a script share their first.
             let mut from = 0;
             for _ in 0..8 {
-                from += position(byte, &bytes[from..])? + 1;
-                if bytes[from - 1..].starts_with(part) {
+                from += position(byte, bytes.get(from + part.len() - 1..)?)? + 1;
+                let candidate = &bytes[from - 1..][..part.len()];
+                if candidate[..2] == part[..2] && (part.len() <= 3 || candidate == part) {
                     return Some(from - 1);
                 }
             }
@@ -104,7 +106,7 @@ fn needle<'part>(vm: &mut Vm, text: Text, part: Value, place: &'part mut [u8; 1]
 
 #[inline]
 fn characters_in(text: Text, range: Range<usize>) -> usize {
-    text.wide.map_or(range.len(), |wide| wide.text()[range].chars().count())
+    text.wide.map_or(range.len(), |wide| count_characters(&wide.text()[range]))
 }
 
 type Search = fn(&[u8], &[u8]) -> Option<usize>;

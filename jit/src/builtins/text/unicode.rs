@@ -52,9 +52,18 @@ pub fn is_title(letter: char) -> bool {
     !letter.is_ascii() && category(letter) == Category::TitlecaseLetter
 }
 
-#[inline]
-pub fn is_cased(letter: char) -> bool {
-    letter.is_lowercase() || letter.is_uppercase() || is_title(letter)
+pub fn is_assigned(letter: char) -> bool {
+    category(letter) != Category::Unassigned
+}
+
+/// Marks, modifiers and the punctuation that may stand inside a word.
+pub fn is_case_ignorable(letter: char) -> bool {
+    use Category::{EnclosingMark, Format, ModifierLetter, ModifierSymbol, NonspacingMark};
+    match category(letter) {
+        NonspacingMark | EnclosingMark | Format | ModifierLetter | ModifierSymbol => true,
+        Category::UppercaseLetter | Category::LowercaseLetter => false,
+        _ => "'.:\u{b7}\u{387}\u{55f}\u{5f4}‘’\u{2024}\u{2027}\u{fe13}\u{fe52}\u{fe55}＇．：".contains(letter),
+    }
 }
 
 #[inline]

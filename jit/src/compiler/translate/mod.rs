@@ -301,6 +301,7 @@ impl<'vm> Translator<'vm> {
             }
             (&Op::Unpack(count), &[iterable]) => self.unpack(iterable, count.into()),
             (&Op::Item(index), &[tuple]) => Ok(self.tuple_item(tuple, index.into())),
+            (Op::Import { level: 0 }, &[_, name]) => self.private_module(name),
             (Op::Catch, _) => self.catch(),
             (Op::EnterHandler, &[exception]) => self.enter_handler(exception),
             (Op::LeaveHandler, &[previous]) => self.leave_handler(previous),

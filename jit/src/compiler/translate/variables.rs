@@ -1,4 +1,4 @@
-//! Globals, class attributes and cells.
+//! Globals, class attributes, cells and the library's private modules.
 
 use super::{Step, Stop, Translator, of_kind};
 use crate::compiler::context::{Form, Id};
@@ -68,5 +68,11 @@ impl Translator<'_> {
         let value = self.prepare_store(cell, value, Type::DEFINED)?;
         self.set_word(cell, 0, value);
         Ok(self.none())
+    }
+
+    /// A module that the front end calls for parts of the language. No program replaces one once it is loaded.
+    pub(super) fn private_module(&mut self, name: Id) -> Step<Id> {
+        let module = self.text_constant(name).and_then(|name| self.vm.loaded_private_module(name));
+        module.map(|module| self.constant(module)).ok_or(Stop::Generic)
     }
 }

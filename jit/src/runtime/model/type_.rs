@@ -135,10 +135,8 @@ impl Vm {
         let is_instance = check == Name::INSTANCECHECK;
         let own = if is_instance { Some(self.class_of(subject)) } else { subject.cast::<Class>() };
         if let (Some(own), Some(class)) = (own, classes.cast::<Class>()) {
-            let standard = self.lookup(self.classes.type_, check);
-            if (is_instance && own == class)
-                || class.metaclass.is_none_or(|metaclass| self.lookup(metaclass, check) == standard)
-            {
+            let is_standard = |metaclass| self.lookup(metaclass, check) == self.lookup(self.classes.type_, check);
+            if (is_instance && own == class) || class.metaclass.is_none_or(is_standard) {
                 return Ok(own.is_subclass(class));
             }
         }
