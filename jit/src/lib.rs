@@ -3,6 +3,7 @@
 mod address_space;
 mod builtins;
 mod bytecode;
+mod clock;
 mod compiler;
 mod frontend;
 mod heap;

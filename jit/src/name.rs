@@ -143,6 +143,16 @@ pub struct Names {
 }
 
 impl Names {
+    /// The name that an identifier stands for inside a class, which differs for `__private` ones.
+    pub fn mangle(&mut self, class: &str, text: &str) -> Name {
+        match class.trim_start_matches('_') {
+            owner if text.starts_with("__") && !text.ends_with("__") && !owner.is_empty() => {
+                self.intern(&format!("_{owner}{text}"))
+            }
+            _ => self.intern(text),
+        }
+    }
+
     pub fn intern(&mut self, text: &str) -> Name {
         self.find(text).unwrap_or_else(|| {
             let (name, text) = (Name(self.texts.len() as u32), Rc::<str>::from(text));

@@ -75,11 +75,7 @@ pub fn collect_bytes(vm: &mut Vm, source: Value) -> PyResult<Vec<u8>> {
 
 pub fn bytes_by_method(vm: &mut Vm, value: Value) -> PyResult<Option<&'static [u8]>> {
     let method = vm.names.intern("__bytes__");
-    let Some(result) = vm.call_special(value, method, &[])? else { return Ok(None) };
-    match vm.payload(result).cast::<Bytes>() {
-        Some(bytes) => Ok(Some(bytes.tail())),
-        None => raise!(vm, TypeError, "__bytes__ returned non-bytes (type {})", vm.class_name(result)),
-    }
+    vm.call_conversion(value, method, "bytes", |result| result.cast::<Bytes>().map(Gc::tail))
 }
 
 fn construct(

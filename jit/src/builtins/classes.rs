@@ -5,7 +5,7 @@ use super::modules::array;
 use super::native::{Table, native, natives, wrong_type};
 use super::number::{methods as numbers, parse};
 use super::text::{case, codec, edit, search, spec, split, template};
-use super::{bytes, console, file, functions, iterators, repr};
+use super::{adapters, bytes, console, file, functions, iterators, repr};
 use crate::heap::Gc;
 use crate::object::{Class, Kind, Module, NativeFunction};
 use crate::value::Value;
@@ -112,14 +112,10 @@ const CLASSES: &[Definition] = &[
         .made_by(native!("set", set::new_set))
         .unhashable(),
     Definition::new(Kind::FrozenSet, &[&[SHOWN, HASHED, set::METHODS]]).made_by(native!("frozenset", set::new_frozen)),
-    Definition::new(Kind::Enumerate, &[]).made_by(native!(
-        "enumerate",
-        iterators::new_enumerate,
-        ["iterable", "start"]
-    )),
-    Definition::new(Kind::Zip, &[]).made_by(native!("zip", iterators::new_zip, ["**"])),
-    Definition::new(Kind::Map, &[]).made_by(native!("map", iterators::new_map, ["**"])),
-    Definition::new(Kind::Filter, &[]).made_by(native!("filter", iterators::new_filter)),
+    Definition::new(Kind::Enumerate, &[]).made_by(native!("enumerate", adapters::new_enumerate, ["iterable", "start"])),
+    Definition::new(Kind::Zip, &[]).made_by(native!("zip", adapters::new_zip, ["**"])),
+    Definition::new(Kind::Map, &[]).made_by(native!("map", adapters::new_map, ["**"])),
+    Definition::new(Kind::Filter, &[]).made_by(native!("filter", adapters::new_filter)),
     Definition::new(Kind::Reversed, &[]).made_by(native!("reversed", iterators::new_reversed)),
     Definition::new(Kind::File, &[&[file::METHODS]]).getters(&[file::GETTERS]),
 ];

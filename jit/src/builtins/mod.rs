@@ -3,9 +3,11 @@
 //! The operators' entry points take a receiver that is not an instance, and give `None` if its type has no such
 //! operation. Methods check and unwrap their own receivers. No size that a program asks for is allocated unchecked.
 
+mod adapters;
 mod bytes;
 mod classes;
 mod collection;
+mod comparison;
 mod console;
 mod file;
 mod functions;
@@ -16,6 +18,7 @@ pub mod native;
 mod number;
 mod operators;
 mod repr;
+mod sum;
 mod system_calls;
 mod text;
 
@@ -24,13 +27,14 @@ pub use collection::items::missing_key;
 pub use collection::items::{delete_item, get_item, set_item};
 pub use collection::sequence::concatenate;
 pub use collection::slice::Span;
+pub use comparison::{compare, equal};
 pub use console::install_streams;
-pub use functions::Total;
 pub use iterators::{is_iterator, iterate, next};
 pub use modules::{is_missing, native_module, source};
 pub use number::int::small_binary;
 pub use number::unary;
-pub use operators::{binary, compare, contains, equal, in_place, length, sequence_fallback, truth};
+pub use operators::{binary, contains, in_place, length, sequence_fallback, truth};
+pub use sum::Total;
 pub use text::codec::Codec;
 
 use crate::heap::{Gc, MAX_OBJECT_BYTES, Trace, Tracer};

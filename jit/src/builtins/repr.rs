@@ -9,7 +9,6 @@ use super::text::unicode;
 use crate::heap::Gc;
 use crate::name::Name;
 use crate::object::{AnySet, Array, Dict, Kind, Slice, Str, Tuple};
-use crate::runtime::raise;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
@@ -39,20 +38,7 @@ impl Vm {
 
     fn text_by_method(&mut self, value: Value, method: Name) -> PyResult<Gc<Str>> {
         self.check_stack()?;
-        let result = self.call_special(value, method, &[])?.unwrap_or(Value::NONE);
-        let text = self.payload(result).cast();
-        text.map_or_else(
-            || {
-                raise!(
-                    self,
-                    TypeError,
-                    "{} returned non-string (type {})",
-                    self.name_text(method),
-                    self.class_name(result)
-                )
-            },
-            Ok,
-        )
+        Ok(self.call_conversion(value, method, "string", Value::cast)?.expect("`object` has both methods"))
     }
 }
 

@@ -2,17 +2,18 @@
 
 use std::io;
 
+use super::Compiler;
 use super::chunk::STUB_BYTES;
 use super::entry::Entry;
 use super::unit::Unit;
-use super::{Compiler, clock};
+use crate::clock;
 use crate::stats::Stats;
 use crate::vm::Vm;
 
 impl Vm {
     /// Ends compilation: reports a failure to write the files for perf, or gives the statistics.
     pub fn finish_compiling(&mut self) -> io::Result<Stats> {
-        let total_seconds = clock::thread_seconds();
+        let total_seconds = clock::seconds(libc::CLOCK_THREAD_CPUTIME_ID);
         let compiler = &mut self.compiler;
         compiler.symbols.finish()?;
         compiler.read_counters();

@@ -4,8 +4,9 @@ use std::mem::offset_of;
 use std::ops::Range;
 
 use super::Compiler;
+use super::assembler::{CALL, JUMP, branch_opcode};
 use super::blocks::{Block, BlockId, Branch, Callee, Edge, Role, Side, Site, SiteId, Target};
-use super::lir::{CALL, Cond, JUMP, branch_opcode};
+use super::lir::Cond;
 use super::memory::Address;
 use super::shims::Shim;
 use super::store::ContextId;

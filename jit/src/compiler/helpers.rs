@@ -82,12 +82,8 @@ helpers! {
     DictItem(vm, dict: Gc<Dict>, key: Value, _: usize, _) {
         dict.lookup(vm, key).and_then(|found| found.ok_or_else(|| builtins::missing_key(vm, key)))
     }
-    /// The subclass may have a `__missing__`.
     DictSubclassItem(vm, dict: Gc<Dict>, key: Value, instance: Value, _) {
-        dict.lookup(vm, key).and_then(|found| found.map_or_else(|| {
-            let made = vm.call_special(instance, Name::MISSING, &[key])?;
-            made.ok_or_else(|| builtins::missing_key(vm, key))
-        }, Ok))
+        vm.dict_subclass_item(instance, dict, key)
     }
     DictGet(vm, dict: Gc<Dict>, key: Value, default: Value, _) {
         dict.lookup(vm, key).map(|found| found.unwrap_or(default))

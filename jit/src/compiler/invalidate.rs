@@ -5,7 +5,7 @@
 //! from the context of the call. No frame ever goes back to the interpreter.
 
 use super::Compiler;
-use super::lir::JUMP;
+use super::assembler::JUMP;
 use super::shims::Shim;
 use super::traps::Trap;
 use super::unit::{Unit, UnitId};

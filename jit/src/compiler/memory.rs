@@ -8,7 +8,7 @@ use std::io;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use crate::address_space;
+use crate::address_space::{self, Reservation};
 
 /// An offset into the region.
 pub type Address = u32;
@@ -20,8 +20,7 @@ const SMALLEST_CODE_BYTES: u32 = 16 << 20;
 const TRAP: u8 = 0xcc;
 
 pub struct CodeMemory {
-    mapping: NonNull<u8>,
-    mapping_bytes: usize,
+    _mapping: Reservation,
     base: NonNull<u8>,
     /// The size of the executable part. The counters follow it, and take a sixteenth as much.
     code_bytes: u32,
@@ -42,25 +41,18 @@ impl CodeMemory {
     }
 
     fn of_size(code_bytes: u32, executable: bool) -> io::Result<Self> {
-        let mapping_bytes = (code_bytes + code_bytes / 16 + HUGE_PAGE) as usize;
-        let (data, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
-        // SAFETY: a new anonymous mapping touches no existing memory.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), mapping_bytes, data, flags, -1, 0) };
-        let mapping = NonNull::new(start.cast::<u8>())
-            .filter(|_| start != libc::MAP_FAILED)
-            .ok_or_else(io::Error::last_os_error)?;
+        let mapping = Reservation::new((code_bytes + code_bytes / 16 + HUGE_PAGE) as usize)?;
         // SAFETY: the mapping has a huge page to spare for alignment.
-        let base = unsafe { mapping.add(mapping.align_offset(HUGE_PAGE as usize)) };
-        let memory = Self { mapping, mapping_bytes, base, code_bytes };
+        let base = unsafe { mapping.start.add(mapping.start.align_offset(HUGE_PAGE as usize)) };
+        let anything = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
         // SAFETY: the range is ours. Huge pages are a layout's choice, whatever the system's default.
         unsafe {
             libc::madvise(base.as_ptr().cast(), code_bytes as usize, libc::MADV_NOHUGEPAGE);
-            if executable && libc::mprotect(base.as_ptr().cast(), code_bytes as usize, data | libc::PROT_EXEC) != 0 {
+            if executable && libc::mprotect(base.as_ptr().cast(), code_bytes as usize, anything) != 0 {
                 return Err(io::Error::last_os_error());
             }
         }
-        Ok(memory)
+        Ok(Self { _mapping: mapping, base, code_bytes })
     }
 
     pub fn capacity(&self) -> u32 {
@@ -149,12 +141,5 @@ impl CodeMemory {
             // SAFETY: the range is inside the mapping, and no slice of it is borrowed.
             unsafe { libc::madvise(self.absolute(range.start) as *mut libc::c_void, range.len(), advice) };
         }
-    }
-}
-
-impl Drop for CodeMemory {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is ours, and no compiled code runs once the VM is gone.
-        unsafe { libc::munmap(self.mapping.as_ptr().cast(), self.mapping_bytes) };
     }
 }

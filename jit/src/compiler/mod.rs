@@ -7,10 +7,10 @@
 //! This file decides when the interpreter hands over. [`translate`] turns bytecode into chunks of blocks, [`chunk`]
 //! emits those with counters, and [`relayout`] emits everything again without them.
 
+mod assembler;
 mod blocks;
 mod census;
 mod chunk;
-mod clock;
 mod codec;
 mod context;
 mod dependents;
@@ -47,12 +47,12 @@ use crate::options::Options;
 use crate::stats::Stats;
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
+use assembler::Assembler;
 use blocks::{Block, Blocks};
 use context::Context;
 use dependents::Dependents;
 use entry::{ARGUMENT_REGISTERS, Convention, Entry, EntryId};
 use frames::NativeFrame;
-use lir::Assembler;
 use memory::{Address, CodeMemory};
 use shims::{Shim, Shims};
 use symbols::Symbols;

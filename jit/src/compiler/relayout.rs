@@ -10,12 +10,13 @@ use std::time::Instant;
 use jitscope_layout::{self as layout, PlacedBlock, Placement, Width};
 
 use super::Compiler;
+use super::assembler::{JUMP, branch_opcode};
 use super::blocks::{BlockId, Branch, SiteId};
-use super::clock;
 use super::entry::Convention;
-use super::lir::{Cond, JUMP, branch_opcode};
+use super::lir::Cond;
 use super::memory::{Address, HUGE_PAGE, PAGE};
 use super::profile::{Node, Profile};
+use crate::clock;
 use crate::stats::CodeRange;
 
 /// The fuel for the first layout. It doubles with each, up to a limit, so that a program settles.
@@ -78,8 +79,8 @@ impl Compiler {
         self.settle(base / PAGE * PAGE..(base + placement.size).next_multiple_of(PAGE));
         self.record_placement(&profile, &placement);
         self.stats.relayout_seconds += started.elapsed().as_secs_f64();
-        self.stats.steady_from_nanoseconds = Some(clock::monotonic_nanoseconds());
-        self.steady_from_seconds = Some(clock::thread_seconds());
+        self.stats.steady_from_nanoseconds = Some(clock::nanoseconds(libc::CLOCK_MONOTONIC));
+        self.steady_from_seconds = Some(clock::seconds(libc::CLOCK_THREAD_CPUTIME_ID));
     }
 
     fn clear_counters(&mut self) {

@@ -5,8 +5,9 @@
 
 use std::mem::offset_of;
 
+use super::assembler::{Assembler, branch_opcode};
 use super::helpers::{Helper, RAISED};
-use super::lir::{Alu, Assembler, Cond, Lir, Mem, Reg, Src, branch_opcode};
+use super::lir::{Alu, Cond, Lir, Mem, Reg, Src};
 use super::memory::Address;
 use super::traps::Trap;
 use crate::vm::Vm;

@@ -10,6 +10,7 @@ use std::io;
 use std::ptr::NonNull;
 
 use super::Header;
+use crate::address_space::{self, Reservation};
 
 const PAGE_BYTES: usize = 32 << 10;
 const CELL_SIZES: [usize; 32] = [
@@ -110,7 +111,7 @@ pub struct Space {
     pub cursors: [Cursor; CELL_SIZES.len()],
     /// Bytes that may be handed out before the next collection; negative when it is due.
     pub budget: isize,
-    mapping: (NonNull<libc::c_void>, usize),
+    mapping: Reservation,
     base: usize,
     pages: Vec<Page>,
     current: [Option<u32>; CELL_SIZES.len()],
@@ -130,10 +131,12 @@ pub struct Space {
 impl Space {
     pub(super) fn new(budget: isize, stress: bool) -> io::Result<Self> {
         let mapping = reserve()?;
-        let base = (mapping.0.as_ptr() as usize).next_multiple_of(HUGE_PAGE_BYTES);
+        let base = (mapping.start.as_ptr() as usize).next_multiple_of(HUGE_PAGE_BYTES);
         // A short program should not pay for clearing a huge page, so the first stretch keeps small ones.
         // SAFETY: the range is inside our own mapping, and the advice changes no contents.
-        unsafe { libc::madvise((base + HUGE_PAGE_BYTES) as _, mapping.1 - 2 * HUGE_PAGE_BYTES, libc::MADV_HUGEPAGE) };
+        unsafe {
+            libc::madvise((base + HUGE_PAGE_BYTES) as _, mapping.bytes - 2 * HUGE_PAGE_BYTES, libc::MADV_HUGEPAGE)
+        };
         Ok(Self {
             cursors: [Cursor::default(); CELL_SIZES.len()],
             budget,
@@ -193,7 +196,7 @@ impl Space {
             self.pages[number as usize] = Page::new(class);
             return number;
         }
-        if (self.pages.len() + 1) * PAGE_BYTES + HUGE_PAGE_BYTES > self.mapping.1 {
+        if (self.pages.len() + 1) * PAGE_BYTES + HUGE_PAGE_BYTES > self.mapping.bytes {
             out_of_memory();
         }
         self.pages.push(Page::new(class));
@@ -321,8 +324,6 @@ impl Drop for Space {
         while let Some((&start, _)) = self.large.first_key_value() {
             self.free_large(start);
         }
-        // SAFETY: the mapping is ours, and no object outlives the heap.
-        unsafe { libc::munmap(self.mapping.0.as_ptr(), self.mapping.1) };
     }
 }
 
@@ -334,17 +335,12 @@ fn keep_freed_memory() {
 }
 
 /// Reserves address space, settling for less under a limit such as `ulimit -v`.
-fn reserve() -> io::Result<(NonNull<libc::c_void>, usize)> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    let mut bytes = crate::address_space::share(3).clamp(8 * HUGE_PAGE_BYTES, RESERVED_BYTES);
+fn reserve() -> io::Result<Reservation> {
+    let mut bytes = address_space::share(3).clamp(8 * HUGE_PAGE_BYTES, RESERVED_BYTES);
     loop {
-        // SAFETY: a new anonymous mapping touches no existing memory.
-        let start =
-            unsafe { libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-        match NonNull::new(start).filter(|_| start != libc::MAP_FAILED) {
-            Some(start) => return Ok((start, bytes)),
-            None if bytes <= 8 * HUGE_PAGE_BYTES => return Err(io::Error::last_os_error()),
-            None => bytes /= 4,
+        match Reservation::new(bytes) {
+            Err(_) if bytes > 8 * HUGE_PAGE_BYTES => bytes /= 4,
+            result => return result,
         }
     }
 }

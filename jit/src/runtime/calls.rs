@@ -112,6 +112,23 @@ impl Vm {
         method.map(|method| self.call_attribute(method, object, Args::new(arguments))).transpose()
     }
 
+    /// Calls a special method without arguments, whose result `convert` must recognise as a `wanted`.
+    pub fn call_conversion<T>(
+        &mut self,
+        object: Value,
+        method: Name,
+        wanted: &str,
+        convert: impl FnOnce(Value) -> Option<T>,
+    ) -> PyResult<Option<T>> {
+        let Some(result) = self.call_special(object, method, &[])? else { return Ok(None) };
+        if let Some(converted) = convert(self.payload(result)) {
+            return Ok(Some(converted));
+        }
+        let owner = if method == Name::FLOAT { format!("{}.", self.class_name(object)) } else { String::new() };
+        let (method, given) = (self.name_text(method), self.class_name(result));
+        raise!(self, TypeError, "{owner}{method} returned non-{wanted} (type {given})")
+    }
+
     pub fn is_callable(&mut self, value: Value) -> bool {
         self.lookup(self.class_of(value), Name::CALL).is_some()
     }

@@ -44,6 +44,11 @@ exceptions! {
     UserWarning: Warning,
 }
 
+impl Exception {
+    /// What ends a sequence that is iterated by its indices.
+    pub const PAST_THE_END: &[Self] = &[Self::IndexError, Self::StopIteration];
+}
+
 /// The builtin classes that have no [`Kind`] of their own, and the most used of those that have.
 pub struct Classes {
     pub object: Gc<Class>,

@@ -209,11 +209,8 @@ impl Vm {
             return Err(self.unsupported(&format!("a class with more than {MAX_SLOTS} __slots__")));
         }
         for &slot in names.items() {
-            let mut name = self.attribute_name(slot)?;
-            let text = self.name_text(name);
-            if text.starts_with("__") && !text.ends_with("__") {
-                name = self.names.intern(&format!("_{}{text}", self.name_text(class.name).trim_start_matches('_')));
-            }
+            let text = self.attribute_name(slot).map(|name| self.name_text(name))?;
+            let name = self.names.mangle(&self.name_text(class.name), &text);
             match (name, class.own_attribute(name)) {
                 (Name::DICT, _) => class.edit_plain().has_dict = true,
                 (Name::WEAKREF, _) => {}

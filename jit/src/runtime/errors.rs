@@ -112,6 +112,15 @@ impl Vm {
         Some(caught)
     }
 
+    /// The result, or `None` if it raised an exception of one of these classes.
+    #[inline]
+    pub fn unless<T>(&mut self, classes: &[Exception], result: PyResult<T>) -> PyResult<Option<T>> {
+        match result {
+            Err(_) if classes.iter().any(|&class| self.catch(class).is_some()) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
     /// The current frame joins the traceback of the exception being raised.
     pub fn add_traceback(&mut self, code: Gc<Code>, line: u32) {
         let Some(state) = self.exception_state(self.raising) else { return };

@@ -148,13 +148,7 @@ impl Vm {
     }
 
     fn find_in_namespace(&mut self, namespace: Value, key: Value) -> PyResult {
-        let found = match namespace.cast::<Dict>() {
-            Some(dict) => dict.lookup(self, key)?,
-            None => self
-                .get_item(namespace, key)
-                .map(Some)
-                .or_else(|raised| self.catch(Exception::KeyError).map(|_| None).ok_or(raised))?,
-        };
+        let found = self.find_item(namespace, key, &[Exception::KeyError])?;
         Ok(Tuple::new(&mut self.heap, found.as_slice()).into())
     }
 

@@ -19,6 +19,7 @@ mod model;
 mod operators;
 mod program;
 mod protocols;
+mod report;
 
 use std::ops::Range;
 

@@ -206,10 +206,4 @@ impl Vm {
         let (symbol, left, right) = (compare_row(op).0, self.class_name(left), self.class_name(right));
         raise!(self, TypeError, "'{symbol}' not supported between instances of '{left}' and '{right}'")
     }
-
-    /// `left is right or left == right`, as containers test.
-    #[inline]
-    pub fn equal(&mut self, left: Value, right: Value) -> PyResult<bool> {
-        builtins::equal(self, left, right)
-    }
 }

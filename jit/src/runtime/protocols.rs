@@ -6,7 +6,7 @@ use super::{Exception, raise};
 use crate::builtins;
 use crate::heap::Gc;
 use crate::name::Name;
-use crate::object::{Args, CallIterator, Class, Generator, Kind, List, SequenceIterator, Tuple};
+use crate::object::{Args, CallIterator, Class, Dict, Generator, Kind, List, SequenceIterator, Tuple};
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
@@ -38,6 +38,27 @@ impl Vm {
             builtins::get_item(self, container, key)?
         };
         item.map_or_else(|| self.get_class_item(container, key), Ok)
+    }
+
+    /// An item, or `None` if asking for it raises an exception of one of these classes.
+    pub fn find_item(&mut self, container: Value, key: Value, absent: &[Exception]) -> PyResult<Option<Value>> {
+        match container.cast::<Dict>() {
+            Some(dict) => dict.lookup(self, key),
+            None => {
+                let item = self.get_item(container, key);
+                self.unless(absent, item)
+            }
+        }
+    }
+
+    /// The item of an instance of a subclass of `dict`, which may have a `__missing__`.
+    #[inline]
+    pub fn dict_subclass_item(&mut self, instance: Value, dict: Gc<Dict>, key: Value) -> PyResult {
+        let found = match dict.lookup(self, key)? {
+            None => self.call_special(instance, Name::MISSING, &[key])?,
+            found => found,
+        };
+        found.ok_or_else(|| builtins::missing_key(self, key))
     }
 
     #[cold]
@@ -99,7 +120,7 @@ impl Vm {
         }
         let iterator = self.iterate(container)?;
         while let Some(candidate) = self.next(iterator)? {
-            if self.equal(candidate, item)? {
+            if builtins::equal(self, candidate, item)? {
                 return Ok(true);
             }
         }
@@ -155,7 +176,7 @@ impl Vm {
         } else {
             self.call_next(iterator).map(Some)
         };
-        item.or_else(|raised| self.catch(Exception::StopIteration).map(|_| None).ok_or(raised))
+        self.unless(&[Exception::StopIteration], item).map(Option::flatten)
     }
 
     /// Calls `__next__`, which ends by raising `StopIteration`.
@@ -166,19 +187,18 @@ impl Vm {
 
     fn next_by_index(&mut self, iterator: Gc<SequenceIterator>) -> PyResult<Option<Value>> {
         let Some(sequence) = iterator.sequence.defined() else { return Ok(None) };
-        match self.get_item(sequence, Value::size(iterator.index)) {
-            Err(_) if self.catch(Exception::IndexError).or_else(|| self.catch(Exception::StopIteration)).is_some() => {
-                iterator.edit_plain().sequence = Value::UNDEFINED;
-                Ok(None)
-            }
-            item => item.map(Some).inspect(|_| iterator.edit_plain().index += 1),
+        let item = self.find_item(sequence, Value::size(iterator.index), Exception::PAST_THE_END)?;
+        match item {
+            Some(_) => iterator.edit_plain().index += 1,
+            None => iterator.edit_plain().sequence = Value::UNDEFINED,
         }
+        Ok(item)
     }
 
     fn next_until_sentinel(&mut self, iterator: Gc<CallIterator>) -> PyResult<Option<Value>> {
         let Some(function) = iterator.function.defined() else { return Ok(None) };
         match self.call(function, Args::new(&[])) {
-            Ok(item) if !self.equal(iterator.sentinel, item)? => return Ok(Some(item)),
+            Ok(item) if !builtins::equal(self, iterator.sentinel, item)? => return Ok(Some(item)),
             Err(raised) if self.catch(Exception::StopIteration).is_none() => return Err(raised),
             _ => iterator.edit_plain().function = Value::UNDEFINED,
         }

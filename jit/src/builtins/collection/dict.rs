@@ -1,8 +1,8 @@
 //! The dict class and its views.
 
 use super::items::missing_key;
+use crate::builtins::comparison;
 use crate::builtins::native::{Table, natives, split_receiver, wrong_type};
-use crate::builtins::operators;
 use crate::heap::{Gc, Object};
 use crate::name::Name;
 use crate::object::{Args, Dict, DictEntry, DictItems, DictKeys, DictValues, Kind, Tuple, View};
@@ -135,7 +135,7 @@ pub fn equal(vm: &mut Vm, left: Gc<Dict>, right: Gc<Dict>) -> PyResult<bool> {
     let (mut position, mut equal) = (0, left.count() == right.count());
     while equal && let Some(entry) = left.next_entry(&mut position) {
         equal = match right.find(vm, entry.key, entry.hash)? {
-            Some(found) => operators::equal(vm, entry.value, right.entries()[found].value)?,
+            Some(found) => comparison::equal(vm, entry.value, right.entries()[found].value)?,
             None => false,
         };
     }
@@ -164,5 +164,5 @@ pub fn view_contains(vm: &mut Vm, view: Value, item: Value) -> PyResult<bool> {
         return Ok(dict.lookup(vm, item)?.is_some());
     }
     let Some(&[key, value]) = vm.payload(item).cast::<Tuple>().map(Gc::tail) else { return Ok(false) };
-    dict.lookup(vm, key)?.map_or(Ok(false), |found| operators::equal(vm, found, value))
+    dict.lookup(vm, key)?.map_or(Ok(false), |found| comparison::equal(vm, found, value))
 }

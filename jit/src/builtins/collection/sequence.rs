@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::slice::bound;
+use crate::builtins::comparison::{equal, plain_order};
 use crate::builtins::modules::array;
 use crate::builtins::native::{Table, buffer, natives, wrong_type};
 use crate::builtins::number::Int;
-use crate::builtins::operators::{equal, plain_order};
 use crate::builtins::text::Flavor;
 use crate::bytecode::CompareOp;
 use crate::heap::{Gc, GcVec, Heap};

@@ -6,9 +6,9 @@
 
 use std::cmp::Ordering;
 
+use crate::builtins::comparison::{holds, plain_order};
 use crate::builtins::native::OrNone;
 use crate::builtins::number::Number;
-use crate::builtins::operators::{holds, plain_order};
 use crate::bytecode::{CompareOp, Op};
 use crate::heap::Gc;
 use crate::name::Name;

@@ -1,6 +1,7 @@
 //! The library: modules written in Rust, the sources of those written in Python, and what they lack.
 
 pub mod array;
+mod counting;
 mod gamma;
 mod json;
 mod math;

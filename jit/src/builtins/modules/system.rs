@@ -1,11 +1,11 @@
 //! Clocks, and the system calls behind the `os` module.
-#![allow(unsafe_code)]
 
 use std::fs;
 use std::time::Duration;
 
 use crate::builtins::native::{Table, natives};
 use crate::builtins::system_calls::os_error;
+use crate::clock;
 use crate::heap::Gc;
 use crate::object::{Dict, List};
 use crate::runtime::raise;
@@ -45,14 +45,11 @@ pub const FUNCTIONS: Table = natives! {
 };
 
 fn nanoseconds<const CLOCK: libc::clockid_t>(_: &mut Vm) -> PyResult<i64> {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call only writes the local `timespec`.
-    unsafe { libc::clock_gettime(CLOCK, &raw mut time) };
-    Ok(time.tv_sec * 1_000_000_000 + time.tv_nsec)
+    Ok(clock::nanoseconds(CLOCK) as i64)
 }
 
-fn seconds<const CLOCK: libc::clockid_t>(vm: &mut Vm) -> PyResult<f64> {
-    Ok(nanoseconds::<CLOCK>(vm)? as f64 / 1e9)
+fn seconds<const CLOCK: libc::clockid_t>(_: &mut Vm) -> PyResult<f64> {
+    Ok(clock::seconds(CLOCK))
 }
 
 fn sleep(vm: &mut Vm, seconds: f64) -> PyResult<()> {

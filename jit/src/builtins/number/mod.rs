@@ -176,17 +176,7 @@ impl Vm {
 
     /// Calls a special method that must return an int.
     pub(super) fn int_by_method(&mut self, value: Value, method: Name) -> PyResult<Option<Int>> {
-        let Some(result) = self.call_special(value, method, &[])? else { return Ok(None) };
-        match Int::of(self.payload(result)) {
-            Some(int) => Ok(Some(int)),
-            None => raise!(
-                self,
-                TypeError,
-                "{} returned non-int (type {})",
-                self.name_text(method),
-                self.class_name(result)
-            ),
-        }
+        self.call_conversion(value, method, "int", Int::of)
     }
 
     /// An int of any size, by `__index__`.
@@ -212,18 +202,9 @@ impl Vm {
         if let Some(number) = Number::of(value) {
             return number.to_float(self).map(Some);
         }
-        let Some(result) = self.call_special(value, Name::FLOAT, &[])? else {
-            return self.try_index(value)?.map(|int| int.to_float(self)).transpose();
-        };
-        match self.payload(result).as_float() {
-            Some(float) => Ok(Some(float)),
-            None => raise!(
-                self,
-                TypeError,
-                "{}.__float__ returned non-float (type {})",
-                self.class_name(value),
-                self.class_name(result)
-            ),
+        match self.call_conversion(value, Name::FLOAT, "float", Value::as_float)? {
+            None => self.try_index(value)?.map(|int| int.to_float(self)).transpose(),
+            float => Ok(float),
         }
     }
 

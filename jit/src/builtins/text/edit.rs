@@ -127,14 +127,7 @@ fn translate(vm: &mut Vm, text: &str, table: Value) -> PyResult {
 }
 
 fn translate_letter(vm: &mut Vm, letter: char, table: Value, out: &mut String) -> PyResult<()> {
-    let key = Value::size(letter as usize);
-    let found = match table.cast::<Dict>() {
-        Some(table) => table.lookup(vm, key)?,
-        None => vm
-            .get_item(table, key)
-            .map(Some)
-            .or_else(|raised| vm.catch(Exception::LookupError).map(|_| None).ok_or(raised))?,
-    };
+    let found = vm.find_item(table, Value::size(letter as usize), &[Exception::LookupError])?;
     match found.map(|found| vm.payload(found)) {
         None => out.push(letter),
         Some(Value::NONE) => {}

@@ -2,10 +2,11 @@
 
 use super::{Stop, Translator};
 use crate::bytecode::Pc;
+use crate::compiler::assembler::CALL;
 use crate::compiler::blocks::{Block, BlockId, Callee, Role};
 use crate::compiler::chunk::{At, Chunk, Draft, DraftCallee, Exit, Label};
 use crate::compiler::context::{GENERIC, Phase};
-use crate::compiler::lir::{CALL, Cond, Lir};
+use crate::compiler::lir::{Cond, Lir};
 use crate::compiler::shims::Shim;
 use crate::compiler::store::{ContextId, Position};
 use crate::compiler::symbols::Line;

@@ -116,14 +116,9 @@ fn compare(vm: &mut Vm, op: CompareOp, receiver: Value, other: Value) -> PyResul
 }
 
 fn get_item(vm: &mut Vm, receiver: Value, key: Value) -> PyResult {
-    on_value(vm, receiver, |vm, this| {
-        if let Some(dict) = this.cast::<Dict>().filter(|_| this != receiver) {
-            let found = dict
-                .lookup(vm, key)?
-                .map_or_else(|| vm.call_special(receiver, Name::MISSING, &[key]), |value| Ok(Some(value)))?;
-            return found.ok_or_else(|| vm.error_with(Exception::KeyError, &[key]));
-        }
-        vm.get_item(this, key)
+    on_value(vm, receiver, |vm, this| match this.cast::<Dict>() {
+        Some(dict) if this != receiver => vm.dict_subclass_item(receiver, dict, key),
+        _ => vm.get_item(this, key),
     })
 }
 

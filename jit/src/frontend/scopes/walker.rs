@@ -1,103 +1,16 @@
-//! Which variable each name means, and which variables inner functions capture.
-//!
-//! A comprehension is a scope that lives in the frame around it (PEP 709). A captured variable needs a cell unless it
-//! is bound exactly once, and certainly before every capture; then its value is copied into the closure.
-
-use std::ops::Index;
+//! Finding a module's scopes, with what each binds, uses and captures, in one walk over its syntax.
 
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Expr, ExprContext, Stmt};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
-use super::{Mistake, Survey};
+use super::{Binding, Local, Scope, ScopeId, ScopeKind, Scopes, VariableId, parameters_in_slot_order};
+use crate::frontend::patterns::captured_name;
+use crate::frontend::{Mistake, Survey};
 use crate::name::{Name, Names};
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) struct ScopeId(usize);
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(super) struct VariableId(usize);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum ScopeKind {
-    Module,
-    Function,
-    Class,
-    /// A generator expression with a frame of its own.
-    Generator,
-    Comprehension,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Binding {
-    Variable(VariableId),
-    Global,
-    Nonlocal,
-    /// In a class body's namespace.
-    Namespace,
-}
-
-pub(super) struct Scope {
-    pub kind: ScopeKind,
-    parent: Option<ScopeId>,
-    /// The scope whose frame holds the variables.
-    pub frame: ScopeId,
-    /// What private names start with inside a class.
-    private_prefix: Option<String>,
-    pub bindings: FxHashMap<Name, Binding>,
-    /// Parameters first, in slot order. A class has one, its `__class__`.
-    pub variables: Vec<VariableId>,
-    /// The closure, in order.
-    pub captures: Vec<VariableId>,
-    pub is_generator: bool,
-    /// For a class, the attributes that its methods assign on `self`.
-    pub self_attributes: Vec<Name>,
-    uses: Vec<(Name, TextSize)>,
-    loop_depth: u32,
-    runs_once: bool,
-}
-
-pub(super) struct Local {
-    pub name: Name,
-    pub frame: ScopeId,
-    pub in_cell: bool,
-    /// A `__class__` that needs no capturing, because its class statement runs only once.
-    pub is_static: bool,
-    /// May become unbound again.
-    pub is_deleted: bool,
-    /// May change in the middle of an expression.
-    pub is_volatile: bool,
-    times_bound: u32,
-    /// The code that certainly runs after its binding, which runs at most once.
-    settled: Option<TextRange>,
-}
-
-pub(super) struct Scopes {
-    scopes: Vec<Scope>,
-    locals: Vec<Local>,
-    by_node: FxHashMap<TextRange, ScopeId>,
-}
-
-impl Index<ScopeId> for Scopes {
-    type Output = Scope;
-
-    fn index(&self, id: ScopeId) -> &Scope {
-        &self.scopes[id.0]
-    }
-}
-
-impl Index<VariableId> for Scopes {
-    type Output = Local;
-
-    fn index(&self, id: VariableId) -> &Local {
-        &self.locals[id.0]
-    }
-}
-
 impl Scopes {
-    pub const MODULE: ScopeId = ScopeId(0);
-
     pub fn of(body: &[Stmt], survey: &Survey, names: &mut Names) -> Result<Self, Mistake> {
         let scopes = Self { scopes: Vec::new(), locals: Vec::new(), by_node: FxHashMap::default() };
         let mut walker = Walker { scopes, current: Self::MODULE, survey, names, settled: None, mistake: None };
@@ -105,38 +18,6 @@ impl Scopes {
         walker.visit_body(body);
         walker.capture();
         walker.mistake.map_or(Ok(walker.scopes), Err)
-    }
-
-    /// The scope that a function, class, lambda or comprehension opens.
-    pub fn opened_by(&self, node: &impl Ranged) -> ScopeId {
-        self.by_node.get(&node.range()).copied().unwrap_or(Self::MODULE)
-    }
-
-    /// The name that an identifier stands for, which differs for `__private` ones in a class.
-    pub fn mangle(&self, scope: ScopeId, names: &mut Names, text: &str) -> Name {
-        match &self[scope].private_prefix {
-            Some(prefix) if text.starts_with("__") && !text.ends_with("__") => names.intern(&format!("{prefix}{text}")),
-            _ => names.intern(text),
-        }
-    }
-
-    /// The variable that a name means; `None` for a global.
-    pub fn resolve(&self, from: ScopeId, name: Name) -> Option<VariableId> {
-        let mut id = from;
-        loop {
-            let scope = &self[id];
-            match scope.bindings.get(&name) {
-                _ if scope.kind == ScopeKind::Class && id != from => {
-                    if name == Name::CLASS {
-                        return Some(scope.variables[0]);
-                    }
-                }
-                Some(&Binding::Variable(variable)) => return Some(variable),
-                Some(Binding::Global | Binding::Namespace) => return None,
-                Some(Binding::Nonlocal) | None => {}
-            }
-            id = scope.parent?;
-        }
     }
 }
 
@@ -165,7 +46,7 @@ impl Walker<'_> {
             kind,
             parent,
             frame: outer.filter(|_| kind == ScopeKind::Comprehension).map_or(id, |outer| outer.frame),
-            private_prefix: outer.and_then(|outer| outer.private_prefix.clone()),
+            class_name: outer.and_then(|outer| outer.class_name.clone()),
             bindings: FxHashMap::default(),
             variables: Vec::new(),
             captures: Vec::new(),
@@ -262,8 +143,7 @@ impl Walker<'_> {
     fn class(&mut self, class: &ast::StmtClassDef) {
         class.arguments.iter().for_each(|arguments| self.visit_arguments(arguments));
         self.within(ScopeKind::Class, class.range, |this| {
-            let stem = class.name.trim_start_matches('_');
-            this.scope().private_prefix = (!stem.is_empty()).then(|| format!("_{stem}"));
+            this.scope().class_name = Some(class.name.to_string());
             let variable = this.new_variable(Name::CLASS);
             this.scopes.locals[variable.0].is_static = this.scope().runs_once;
             this.visit_body(&class.body);
@@ -340,12 +220,6 @@ impl Walker<'_> {
     }
 }
 
-/// Positional, keyword-only, `*args`, `**kwargs`.
-pub(super) fn parameters_in_slot_order(parameters: &ast::Parameters) -> impl Iterator<Item = &ast::Identifier> {
-    let variadic = parameters.vararg.iter().chain(&parameters.kwarg).map(|parameter| &parameter.name);
-    parameters.iter_non_variadic_params().map(ast::ParameterWithDefault::name).chain(variadic)
-}
-
 impl Visitor<'_> for Walker<'_> {
     fn visit_body(&mut self, body: &[Stmt]) {
         let end = body.last().map_or_else(TextSize::default, Ranged::end);
@@ -396,7 +270,7 @@ impl Visitor<'_> for Walker<'_> {
     }
 
     fn visit_pattern(&mut self, pattern: &ast::Pattern) {
-        if let Some(name) = super::patterns::captured_name(pattern) {
+        if let Some(name) = captured_name(pattern) {
             self.bind(name, name.start());
         }
         visitor::walk_pattern(self, pattern);
