@@ -16,12 +16,14 @@ pub type Table = &'static [(&'static str, NativeFunction)];
 
 /// A [`NativeFunction`]. The last parameters may be given by the listed keywords, and those after `"*"` only so.
 macro_rules! native {
-    ($name:expr, $function:expr $(, [$($keyword:literal),*])?) => {
-        |vm, args| {
+    ($name:expr, $function:expr $(, [$($keyword:literal),*])?) => {{
+        // Not a closure, which as a pointer would be called through a shim that copies the arguments.
+        fn builtin(vm: &mut $crate::vm::Vm, args: $crate::object::Args<'_>) -> $crate::vm::PyResult {
             use $crate::builtins::native::{Native, Signature};
             Native::invoke($function, vm, const { &Signature::new($name, &[$($($keyword),*)?]) }, &args)
         }
-    };
+        builtin
+    }};
 }
 pub(crate) use native;
 

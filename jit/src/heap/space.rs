@@ -121,6 +121,8 @@ pub struct Space {
     /// Pages that allocation has entered since the last collection.
     entered: Vec<u32>,
     large: BTreeMap<usize, Large>,
+    /// No large object has ever been outside these addresses, and most words on the stack are.
+    large_span: (usize, usize),
     young_large: Vec<usize>,
     /// Bytes in marked objects.
     pub(super) marked_bytes: usize,
@@ -148,6 +150,7 @@ impl Space {
             free: Vec::new(),
             entered: Vec::new(),
             large: BTreeMap::new(),
+            large_span: (usize::MAX, 0),
             young_large: Vec::new(),
             marked_bytes: 0,
             stress,
@@ -208,8 +211,10 @@ impl Space {
         let layout = Layout::from_size_align(bytes, 8).unwrap_or_else(|_| out_of_memory());
         // SAFETY: the size is not zero.
         let cell = NonNull::new(unsafe { std::alloc::alloc(layout) }).unwrap_or_else(|| out_of_memory());
-        self.large.insert(cell.as_ptr() as usize, Large { layout, marked: false });
-        self.young_large.push(cell.as_ptr() as usize);
+        let start = cell.as_ptr() as usize;
+        self.large.insert(start, Large { layout, marked: false });
+        self.large_span = (self.large_span.0.min(start), self.large_span.1.max(start + bytes));
+        self.young_large.push(start);
         self.charge(bytes);
         cell
     }
@@ -237,9 +242,11 @@ impl Space {
             let cell = page.cell_at(offset);
             let intact = cell < page.reached as usize || (cell < page.cells() && page.is_marked(cell));
             intact.then(|| address - offset % PAGE_BYTES + cell * page.class.bytes())?
-        } else {
+        } else if (self.large_span.0..=self.large_span.1).contains(&address) {
             let (&start, large) = self.large.range(..=address).next_back()?;
             (address - start <= large.layout.size()).then_some(start)?
+        } else {
+            return None;
         };
         NonNull::new(start as *mut Header)
     }
@@ -305,7 +312,6 @@ impl Space {
         }
         for start in std::mem::take(&mut self.young_large) {
             if !self.large[&start].marked {
-                keep_freed_memory();
                 self.free_large(start);
             }
         }
@@ -325,13 +331,6 @@ impl Drop for Space {
             self.free_large(start);
         }
     }
-}
-
-/// Keeps `malloc` from giving a nursery of dead large objects back to the system, only to fault it in again. glibc's
-/// threshold for that is twice the largest mapped block that has been freed.
-fn keep_freed_memory() {
-    static DONE: std::sync::Once = std::sync::Once::new();
-    DONE.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20))));
 }
 
 /// Reserves address space, settling for less under a limit such as `ulimit -v`.
