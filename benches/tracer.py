@@ -241,24 +241,34 @@ def bench_kills(_: list[str]) -> bool:
     return passed
 
 
-def bench_long(_: list[str]) -> bool:
-    """Ten minutes of Node. Memory is the peak of the recorder plus the peak of its guardian."""
-    command = [JITSCOPE, "record", "--", "timeout", "600", *transpile(1_000_000)]
-    recorder = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-    peaks: dict[str, int] = {}
+def peak_memory(recorder: subprocess.Popen[bytes]) -> float:
+    """In MB. While the guardian lives this is its peak plus the recorder's, and afterwards the recorder's alone."""
+    most = 0
     while recorder.poll() is None:
         try:
             children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
-            for status in (Path(f"/proc/{pid}/status").read_text() for pid in (recorder.pid, *children)):
-                for name, peak in re.findall(r"(?s)Name:\t(\S+).*VmHWM:\s+(\d+)", status):
-                    peaks[name] = int(peak)
+            statuses = [Path(f"/proc/{pid}/status").read_text() for pid in (*children, recorder.pid)]
+            ours = "".join(status for status in statuses if status.split()[1] in ("jitscope", "trace-guardian"))
+            most = max(most, sum(map(int, re.findall(r"VmHWM:\s+(\d+)", ours))))
         except OSError:
             pass  # One of them has just ended.
         time.sleep(0.02)
-    size, memory = Path("jitscope.data").stat().st_size / 1e6, (peaks["jitscope"] + peaks["trace-guardian"]) / 1e3
-    heading("Run", "Recording", "Memory")
-    row("10 minutes", f"{size:.0f} MB", f"{memory:.0f} MB")
-    return size < 200 and memory < 500
+    return most * 1024 / 1e6
+
+
+def bench_long(only: list[str]) -> bool:
+    programs = {"Node": transpile(1_000_000), "HotSpot": ["java", str(WORKLOADS / "Compile.java"), str(TOOLS / "javac/java.xml")]}
+    heading("Ten minutes of", "Recording", "Memory")
+    passed = True
+    for name, command in programs.items():
+        if only and name not in only:
+            continue
+        recorder = subprocess.Popen([JITSCOPE, "record", "--", "timeout", "600", *command], stderr=subprocess.DEVNULL)
+        memory = peak_memory(recorder)
+        size = Path("jitscope.data").stat().st_size / 1e6
+        row(name, f"{size:.0f} MB", f"{memory:.0f} MB")
+        passed &= size < 200 and memory < 500
+    return passed
 
 
 PARTS: dict[str, Callable[[list[str]], bool]] = {

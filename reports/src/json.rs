@@ -97,7 +97,7 @@ pub fn diff(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
 
 /// The planned order of code under each layout.
 pub fn plans(what_if: &WhatIf, out: &mut dyn Write) -> io::Result<()> {
-    let plans: Vec<_> = what_if.layouts.iter().map(|layout| &layout.plan).collect();
+    let plans: Vec<_> = what_if.layouts.iter().flat_map(|layout| &layout.plan).collect();
     versioned(BTreeMap::from([("plans", plans)]), out)
 }
 

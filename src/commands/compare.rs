@@ -139,7 +139,8 @@ impl Args {
         if self.measuring != Measuring::default() || !self.args.is_empty() {
             bail!(Misuse("--baseline, --rounds, --no-trace and arguments are for programs, named *.py".into()));
         }
-        let mut options = what_if::Options { move_native: self.predicting.move_native, ..Default::default() };
+        let (move_native, plans) = (self.predicting.move_native, self.predicting.plan.is_some());
+        let mut options = what_if::Options { move_native, plans, ..Default::default() };
         let others = self.layouts.iter().filter(|name| !name.trim().eq_ignore_ascii_case(Workload::RECORDED));
         if !self.layouts.is_empty() {
             options.layouts = parse_all::<Strategy>(others)?;

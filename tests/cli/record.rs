@@ -114,6 +114,18 @@ fn threads_children_stacks_and_inlining_are_recorded() {
 }
 
 #[test]
+fn a_native_function_that_several_processes_ran_has_one_listing_with_all_their_samples() {
+    let folder = Folder::new();
+    let output = stdout_of(folder.record().args(["sh", "-c", "\"$0\" && \"$0\""]).arg(&*TINY_JIT));
+    output.lines().for_each(remove_map);
+    let recording = folder.recording();
+    let annotator = Annotator::new(&recording, []);
+    let [listing] = &annotator.function(annotator.find("native_loop").unwrap()).unwrap()[..] else { panic!() };
+    let placed: u64 = listing.instructions.iter().map(|at| at.samples).sum();
+    assert_eq!(placed, samples_in(&recording, "native_loop").len() as u64);
+}
+
+#[test]
 fn traced_blocks_are_named_and_stand_in_for_missing_bytes() {
     let folder = Folder::new();
     remove_map(&stdout_of(jitscope().current_dir(&folder.0).args(["record", "--quiet", "--exact"]).arg(&*TINY_JIT)));

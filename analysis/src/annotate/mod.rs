@@ -6,7 +6,7 @@ use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, OpKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use crate::recording::{Code, CodeId, FileId, FunctionId, Id, Source};
+use crate::recording::{Code, CodeId, FileId, FunctionId, Id, Kind, Source};
 use crate::symbols::without_tier;
 use crate::trace::Block;
 use crate::{Error, Recording, Result};
@@ -88,13 +88,20 @@ impl<'a> Annotator<'a> {
             pieces: FxHashMap::default(),
             versions: vec![Vec::new(); recording.functions.len()],
         };
+        let shown = shown_versions(recording);
+        let relocate = |code: CodeId, address: u64| {
+            let offset = address.wrapping_sub(recording.code[code].start);
+            (shown[code.index()], recording.code[shown[code.index()]].start.wrapping_add(offset))
+        };
         for (frame, count) in recording.frames.iter().zip(counts) {
             if let (Some(code), 1..) = (frame.code, count) {
-                annotator.samples.entry(code).or_default().push((frame.address, count));
+                let (code, address) = relocate(code, frame.address);
+                annotator.samples.entry(code).or_default().push((address, count));
             }
         }
         for block in blocks {
-            annotator.blocks.entry(block.code).or_default().push(block);
+            let (code, address) = relocate(block.code, block.address);
+            annotator.blocks.entry(code).or_default().push(TracedBlock { code, address, ..block });
         }
         for (block, &frame) in recording.trace.iter().flat_map(|trace| trace.blocks.iter()).zip(&recording.block_frames)
         {
@@ -102,7 +109,7 @@ impl<'a> Annotator<'a> {
                 annotator.pieces.entry(code).or_default().push(block);
             }
         }
-        for (id, code) in recording.code.entries() {
+        for (id, code) in recording.code.entries().filter(|&(id, _)| shown[id.index()] == id) {
             annotator.versions[code.function.index()].push(id);
         }
         annotator
@@ -208,6 +215,18 @@ impl<'a> Annotator<'a> {
         let blocks = versions.iter().filter_map(|code| self.blocks.get(code)).flatten();
         (samples.map(|&(_, count)| count).sum(), blocks.map(|block| block.counts.executions).sum())
     }
+}
+
+/// For each version, the one that is listed in its place. A native function has one for each process that ran it.
+fn shown_versions(recording: &Recording) -> Vec<CodeId> {
+    let mut first = FxHashMap::default();
+    let shown = recording.code.entries().map(|(id, code)| match recording.functions[code.function].kind {
+        Kind::Native if !code.bytes.is_empty() => {
+            *first.entry((code.function, code.mapping, &code.bytes)).or_insert(id)
+        }
+        _ => id,
+    });
+    shown.collect()
 }
 
 /// The instructions in `bytes`, which ran at `start`.

@@ -126,8 +126,9 @@ impl Workload {
 
     pub(super) fn predicted(recording: &Recording, traced: &Traced, what_if: &WhatIf, moves_native: bool) -> Self {
         let addresses = [None].into_iter().chain(what_if.layouts.iter().map(|prediction| Some(&*prediction.addresses)));
-        let spreads: Vec<_> =
-            addresses.map(|addresses| Spread::of(recording, &traced.blocks, addresses, moves_native)).collect();
+        let spreads: Vec<_> = addresses
+            .map(|addresses| Spread::of(recording, &traced.blocks, &what_if.replayed, addresses, moves_native))
+            .collect();
         let recorded =
             Layout { name: Self::RECORDED.into(), frontend: Some(what_if.recorded.clone()), ..Layout::default() };
         let others = what_if.layouts.iter().map(|prediction| Layout::predicted(prediction, moves_native));

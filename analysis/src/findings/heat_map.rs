@@ -47,11 +47,17 @@ const HOTTER_SHARES: [f64; 4] = [0.5, 0.9, 0.99, 0.999];
 
 impl Spread {
     /// The generated code that ran in the busiest process, or all its code if none was generated or `native_too`.
-    /// `addresses` moves the blocks.
-    pub fn of(recording: &Recording, counts: &[Counts], addresses: Option<&[u64]>, native_too: bool) -> Self {
+    /// Only the `shown` blocks count, and `addresses` moves them.
+    pub fn of(
+        recording: &Recording,
+        counts: &[Counts],
+        shown: &[bool],
+        addresses: Option<&[u64]>,
+        native_too: bool,
+    ) -> Self {
         let blocks = recording.trace.iter().flat_map(|trace| trace.blocks.iter());
         let mut blocks: Vec<_> = (blocks.zip(counts).zip(&recording.block_frames).enumerate())
-            .filter(|(_, ((_, counts), _))| counts.instructions > 0)
+            .filter(|&(index, ((_, counts), _))| shown[index] && counts.instructions > 0)
             .map(|(index, ((block, counts), &frame))| {
                 let kind = recording.functions[recording.frames[frame].function].kind;
                 let start = addresses.map_or(block.address, |addresses| addresses[index]);

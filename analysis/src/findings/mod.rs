@@ -29,7 +29,7 @@ use remedies::Remedies;
 use crate::annotate::Annotator;
 use crate::model::Counts;
 use crate::recording::{EventId, Source, Unit};
-use crate::{Recording, Result, counters};
+use crate::{Recording, Result, counters, what_if};
 
 /// What one recording says.
 #[derive(Debug)]
@@ -80,14 +80,18 @@ impl<'a> Findings<'a> {
         Ok(Self::with_trace(recording, Traced::of(recording)?))
     }
 
-    /// As [`Findings::of`], and meanwhile replays the trace under a few other layouts.
+    /// As [`Findings::of`], and also replays the trace under a few other layouts.
     pub fn with_remedies(recording: &'a Recording) -> Result<Self> {
-        if recording.trace.as_ref().is_none_or(|trace| trace.bursts.is_empty()) {
+        let Some(trace) = recording.trace.as_ref().filter(|trace| !trace.bursts.is_empty()) else {
             return Self::of(recording);
-        }
-        let (findings, remedies) = std::thread::scope(|scope| {
+        };
+        let (remedies, findings) = std::thread::scope(|scope| {
+            if what_if::threads_for(trace) == 1 {
+                return (Remedies::predict(recording), Self::of(recording));
+            }
             let remedies = scope.spawn(|| Remedies::predict(recording));
-            (Self::of(recording), remedies.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            let findings = Self::of(recording);
+            (remedies.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), findings)
         });
         let mut findings = findings?;
         match remedies {

@@ -226,7 +226,7 @@ impl<'a> Grounded<'a> {
         for ((sum, stretch), counts) in weighted.iter_mut().zip(recorded).zip(counts) {
             sum.add(*counts, self.count_weight(stretch));
         }
-        Weighted::round(&weighted, self.scale(recorded))
+        Weighted::round(weighted, self.scale(recorded))
     }
 
     /// The verdict on stretches with these times, and with these weighed counts between them.
@@ -270,7 +270,9 @@ fn native_speed(recording: &Recording, trace: &Trace, calibration: &Calibration)
         let is_irregular = rates().all(|rate| rate.relative_error > REGULAR_ERROR);
         let low = value / if is_irregular { spread.max(IRREGULAR_DOUBT) } else { spread };
         let ns_per_instruction = Estimate { value, low, high: value * spread };
-        Some(NativeSpeed { ns_per_instruction, source: Grounding::Breakpoint })
+        // Few programs are slower than an instruction a cycle, and it takes a regular block to show that one is.
+        let is_credible = !is_irregular || low < calibration.costs.cycle;
+        is_credible.then_some(NativeSpeed { ns_per_instruction, source: Grounding::Breakpoint })
     };
     let usable = |speed: &NativeSpeed| {
         let Estimate { value, low, high } = speed.ns_per_instruction;

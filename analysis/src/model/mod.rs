@@ -73,5 +73,5 @@ pub fn simulate(recording: &Recording) -> Result<Simulation> {
         bursts[part.burst] = counts;
     }
     let frontend = grounded.frontend(&timed, bursts.iter().copied().sum());
-    Ok(Simulation { frontend, blocks: Weighted::round(&blocks, grounded.scale(&timed)), bursts })
+    Ok(Simulation { frontend, blocks: Weighted::round(blocks, grounded.scale(&timed)), bursts })
 }

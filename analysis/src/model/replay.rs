@@ -99,6 +99,11 @@ impl Stretch {
         })
     }
 
+    /// Warm-up and all.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
     pub fn counted(&self) -> &[Step] {
         &self.steps[self.warm_up..]
     }

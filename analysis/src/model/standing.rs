@@ -11,7 +11,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::Recording;
-use crate::recording::{Frame, Kind, MappingId, Tier};
+use crate::recording::{Frame, FunctionId, Id, Kind, MappingId, Sample, Tier};
 use crate::trace::{Burst, Trace};
 
 /// With fewer samples, the bursts' own weights are the better guide.
@@ -26,24 +26,59 @@ const REGION_BYTES: u64 = 1 << 14;
 /// One in this many of a burst's blocks is looked at. It is prime, so as not to keep step with a loop.
 const STRIDE: usize = 31;
 
-/// A main thread by itself, or the other threads of a process that have one name, which as a rule share their work.
-type Pool<'a> = (u32, Option<&'a str>);
+/// The main threads that have one name, or the other threads that have it. As a rule they share their work.
+type Pool<'a> = (&'a str, bool);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Region {
     Native(Option<MappingId>, u64),
+    /// In a file that several processes ran, each at addresses of its own.
+    Shared(FunctionId),
     /// Generated code comes and goes, so its addresses say little.
     Generated(Tier),
 }
 
-impl Region {
-    /// `None` in the kernel, where no burst goes.
-    fn of(recording: &Recording, frame: &Frame) -> Option<Self> {
-        match recording.functions[frame.function].kind {
-            Kind::Kernel => None,
-            Kind::Native => Some(Self::Native(frame.mapping, frame.address / REGION_BYTES)),
-            Kind::Jit | Kind::Unknown => Some(Self::Generated(recording.tier(frame))),
+struct Regions<'a> {
+    recording: &'a Recording,
+    /// For each mapping, whether several processes ran its code.
+    shared: Vec<bool>,
+}
+
+impl<'a> Regions<'a> {
+    fn new(recording: &'a Recording, trace: &Trace) -> Self {
+        let pid_of = |sample: &Sample| recording.processes[recording.threads[sample.thread].process].pid;
+        let sampled = recording.samples.iter().map(|sample| (pid_of(sample), recording.leaf(sample)));
+        let traced = trace.blocks.iter().zip(&recording.block_frames);
+        let traced = traced.map(|(block, &frame)| (block.pid, &recording.frames[frame]));
+        let (mut first, mut shared) = (vec![None; recording.mappings.len()], vec![false; recording.mappings.len()]);
+        for (pid, mapping) in sampled.chain(traced).filter_map(|(pid, frame)| Some((pid, frame.mapping?.index()))) {
+            shared[mapping] |= *first[mapping].get_or_insert(pid) != pid;
         }
+        Self { recording, shared }
+    }
+
+    /// `None` in the kernel, where no burst goes.
+    fn of(&self, frame: &Frame) -> Option<Region> {
+        match self.recording.functions[frame.function].kind {
+            Kind::Kernel => None,
+            Kind::Native if frame.mapping.is_some_and(|id| self.shared[id.index()]) => {
+                Some(Region::Shared(frame.function))
+            }
+            Kind::Native => Some(Region::Native(frame.mapping, frame.address / REGION_BYTES)),
+            Kind::Jit | Kind::Unknown => Some(Region::Generated(self.recording.tier(frame))),
+        }
+    }
+
+    /// The share of a burst's instructions that ran in each region.
+    fn shares(&self, trace: &Trace, burst: &Burst) -> impl Iterator<Item = (Region, f64)> {
+        let mut instructions: FxHashMap<Region, f64> = FxHashMap::default();
+        for &block in burst.blocks.decode()[burst.warm_up as usize..].iter().step_by(STRIDE) {
+            if let Some(region) = self.of(&self.recording.frames[self.recording.block_frames[block.index()]]) {
+                *instructions.entry(region).or_default() += f64::from(trace.blocks[block].instructions);
+            }
+        }
+        let total: f64 = instructions.values().sum();
+        instructions.into_iter().map(move |(region, instructions)| (region, instructions / total))
     }
 }
 
@@ -58,13 +93,13 @@ pub(super) fn burst_weights(recording: &Recording, trace: &Trace) -> Vec<f64> {
     let mut weights: Vec<f64> = trace.bursts.iter().map(|burst| given(burst) * fullness(burst)).collect();
 
     let names: FxHashMap<u32, &str> = recording.threads.iter().map(|thread| (thread.tid, &*thread.name)).collect();
-    let pool =
-        |pid: u32, tid: u32| -> Pool { (pid, (tid != pid).then(|| names.get(&tid).copied().unwrap_or_default())) };
+    let pool = |pid: u32, tid: u32| -> Pool { (names.get(&tid).copied().unwrap_or_default(), tid == pid) };
+    let regions = Regions::new(recording, trace);
     let (event, first) = (recording.main_event(), trace.bursts.iter().map(|burst| burst.time.start).min());
     let mut samples: FxHashMap<(Pool, Region), f64> = FxHashMap::default();
     for sample in recording.samples.iter().filter(|sample| Some(sample.event) == event && Some(sample.time) >= first) {
         let thread = &recording.threads[sample.thread];
-        if let Some(region) = Region::of(recording, recording.leaf(sample)) {
+        if let Some(region) = regions.of(recording.leaf(sample)) {
             *samples.entry((pool(recording.processes[thread.process].pid, thread.tid), region)).or_default() += 1.0;
         }
     }
@@ -72,16 +107,16 @@ pub(super) fn burst_weights(recording: &Recording, trace: &Trace) -> Vec<f64> {
         return weights;
     }
 
-    let mut regions: FxHashMap<(Pool, Region), Vec<(usize, f64)>> = FxHashMap::default();
+    let mut visitors: FxHashMap<(Pool, Region), Vec<(usize, f64)>> = FxHashMap::default();
     for (index, burst) in trace.bursts.iter().enumerate() {
-        for (region, share) in shares(recording, trace, burst) {
-            regions.entry((pool(burst.pid, burst.tid), region)).or_default().push((index, share));
+        for (region, share) in regions.shares(trace, burst) {
+            visitors.entry((pool(burst.pid, burst.tid), region)).or_default().push((index, share));
         }
     }
     for _ in 0..ROUNDS {
         // Half a sample each keeps a burst that no sample resembles from vanishing.
         let mut next: Vec<f64> = trace.bursts.iter().map(|burst| 0.5 * fullness(burst)).collect();
-        for (region, bursts) in &regions {
+        for (region, bursts) in &visitors {
             let total: f64 = bursts.iter().map(|&(burst, share)| weights[burst] * share).sum();
             // Bursts that barely touch a region cannot speak for all its samples.
             let seen: f64 = bursts.iter().map(|&(burst, share)| fullness(&trace.bursts[burst]) * share).sum();
@@ -93,23 +128,11 @@ pub(super) fn burst_weights(recording: &Recording, trace: &Trace) -> Vec<f64> {
     weights
 }
 
-/// The share of a burst's instructions that ran in each region.
-fn shares(recording: &Recording, trace: &Trace, burst: &Burst) -> impl Iterator<Item = (Region, f64)> {
-    let mut instructions: FxHashMap<Region, f64> = FxHashMap::default();
-    for &block in burst.blocks.decode()[burst.warm_up as usize..].iter().step_by(STRIDE) {
-        if let Some(region) = Region::of(recording, &recording.frames[recording.block_frames[block.0 as usize]]) {
-            *instructions.entry(region).or_default() += f64::from(trace.blocks[block].instructions);
-        }
-    }
-    let total: f64 = instructions.values().sum();
-    instructions.into_iter().map(move |(region, instructions)| (region, instructions / total))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::calibration::{Program, Recipe};
-    use crate::recording::{Event, Process, Sample, Stack, Thread, Unit};
+    use crate::recording::{Event, Process, Stack, Thread, Unit};
     use crate::trace::{BlockId, Sequence};
 
     #[test]
@@ -130,6 +153,22 @@ mod tests {
         }
         let weights = burst_weights(&recording, &trace);
         assert!((weights[3] / weights.iter().sum::<f64>() - 0.9).abs() < 0.01, "{weights:?}");
+    }
+
+    #[test]
+    fn a_burst_of_a_short_process_stands_for_those_like_it_that_had_none() {
+        let mut recording = Program::generate(&Recipe::default()).recording(2, 100);
+        let mut trace = recording.trace.clone().unwrap();
+        (trace.bursts[1].pid, trace.bursts[1].tid) = (1, 1);
+        let event = recording.events.push(Event { name: "cpu-clock".into(), unit: Unit::Nanoseconds, lost: 0 });
+        let stack = recording.stacks.push(Stack { frame: recording.block_frames[0], caller: None });
+        for (pid, name, samples) in [(0, "linker", 500)].into_iter().chain((1..=100).map(|pid| (pid, "compiler", 5))) {
+            let process = recording.processes.push(Process { pid, name: name.into() });
+            let thread = recording.threads.push(Thread { process, tid: pid, name: name.into() });
+            recording.samples.extend(vec![Sample { time: 9, event, thread, stack, period: 1 }; samples]);
+        }
+        let weights = burst_weights(&recording, &trace);
+        assert!((weights[1] / weights[0] - 1.0).abs() < 0.01, "{weights:?}");
     }
 
     #[test]

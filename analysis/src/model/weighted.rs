@@ -47,15 +47,15 @@ impl Weighted {
         }
     }
 
-    pub fn round(parts: &[Self], factor: f64) -> Vec<Counts> {
+    pub fn round(parts: Vec<Self>, factor: f64) -> Vec<Counts> {
         let mut rounders = [Rounder::default(); Counts::EVENTS];
-        let round = |part: &Self| {
+        let round = |part: Self| {
             let mut counts = Counts { stall_ns: part.stall_ns.scaled(factor), ..Counts::default() };
             for ((count, value), rounder) in counts.events().into_iter().zip(part.events).zip(&mut rounders) {
                 *count = rounder.round(value * factor);
             }
             counts
         };
-        parts.iter().map(round).collect()
+        parts.into_iter().map(round).collect()
     }
 }

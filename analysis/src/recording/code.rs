@@ -18,7 +18,8 @@ pub struct Frame {
     pub mapping: Option<MappingId>,
     /// The address had several names and no times to choose by; the last was taken.
     pub ambiguous: bool,
-    /// Innermost first: functions inlined here, then `function` itself. Empty without debug information.
+    /// Innermost first: functions inlined here, then `function` itself. Empty without debug information, and in a frame
+    /// that is on no stack.
     pub source: Vec<SourceFrame>,
 }
 
@@ -66,6 +67,7 @@ pub struct Code {
     /// When it moved or other code took any of its bytes. `None` if it lasted, as far as is known.
     pub replaced: Option<u64>,
     /// The machine code: all `size` bytes, or none. Kept for code that was seen running, and for a dump alone.
+    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     /// Ascending; each entry holds up to the next. Kept with `bytes`.
     pub lines: Vec<Line>,

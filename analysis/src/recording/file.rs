@@ -21,6 +21,22 @@ const HEADER_SIZE: usize = MAGIC.len() + size_of::<u32>();
 const MOST_EXPANSION: usize = 100;
 const ALLOWANCE: usize = 16 << 20;
 
+/// Counts what is written through it, and leaves flushing to the owner of `out`.
+struct Counted<W> {
+    out: W,
+    bytes: usize,
+}
+
+impl<W: Write> Write for Counted<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes).inspect(|written| self.bytes += written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 impl Recording {
     /// Writes the recording, readable by the user alone. A file already at `path` is kept as `path.old`.
     pub fn save(&self, path: &Path) -> Result<()> {
@@ -29,7 +45,7 @@ impl Recording {
 
     /// The same, for a file that was checked before the run.
     pub fn save_to(&self, output: &OutputFile) -> Result<()> {
-        output.write(Contents::Recording, |out| out.write_all(&self.encode()?))
+        output.write(Contents::Recording, |out| self.encode(out))
     }
 
     /// Reads a file that [`Recording::save`] wrote. [`crate::import::open`] reads any kind of input.
@@ -37,16 +53,19 @@ impl Recording {
         Self::decode(&fs::read(path).map_err(Error::file("read", path))?, path)
     }
 
-    fn encode(&self) -> io::Result<Vec<u8>> {
-        let expanded = postcard::experimental::serialized_size(self).map_err(io::Error::other)?;
-        let header = [&MAGIC[..], &FORMAT.to_le_bytes()].concat();
-        let mut frame = zstd::Encoder::new(header, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        frame.include_checksum(true)?;
-        // Streamed, since the expanded form is as large as the recording itself.
-        postcard::to_io(self, io::BufWriter::with_capacity(1 << 17, &mut frame)).map_err(io::Error::other)?.flush()?;
-        let mut file = frame.finish()?;
-        file.resize(file.len().max(expanded.saturating_sub(ALLOWANCE).div_ceil(MOST_EXPANSION)), 0);
-        Ok(file)
+    fn encode(&self, out: impl Write) -> io::Result<()> {
+        let mut file = Counted { out, bytes: 0 };
+        file.write_all(&[&MAGIC[..], &FORMAT.to_le_bytes()].concat())?;
+        let mut frame = Counted { out: zstd::Encoder::new(&mut file, zstd::DEFAULT_COMPRESSION_LEVEL)?, bytes: 0 };
+        frame.out.include_checksum(true)?;
+        // Postcard would hide the cause of a failure, which the buffer gives again when it is flushed.
+        let mut buffer = io::BufWriter::with_capacity(1 << 17, frame);
+        let encoded = postcard::to_io(self, &mut buffer).map(drop);
+        let Counted { out: frame, bytes: expanded } = buffer.into_inner()?;
+        encoded.map_err(io::Error::other)?;
+        frame.finish()?;
+        let padding = expanded.saturating_sub(ALLOWANCE).div_ceil(MOST_EXPANSION).saturating_sub(file.bytes);
+        io::copy(&mut io::repeat(0).take(padding as u64), &mut file).map(drop)
     }
 
     /// Decodes the contents of the file at `path`.

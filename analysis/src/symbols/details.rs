@@ -24,6 +24,7 @@ type Dwarf<'a> = addr2line::Context<EndianSlice<'a, RunTimeEndian>>;
 /// How each version of a function appears in the recording.
 struct Uses {
     ran: Vec<bool>,
+    /// Those on a stack.
     frames: Vec<Vec<FrameId>>,
 }
 
@@ -36,7 +37,10 @@ pub(super) fn add(world: &mut World) {
     for code in leaves.chain(recording.block_frames.iter().copied()).filter_map(|frame| recording.frames[frame].code) {
         uses.ran[code.index()] = true;
     }
-    for (id, code) in recording.frames.entries().filter_map(|(id, frame)| Some((id, frame.code?))) {
+    let mut on_stack = vec![false; recording.frames.len()];
+    recording.stacks.iter().for_each(|stack| on_stack[stack.frame.index()] = true);
+    let frames = recording.frames.entries().filter(|(id, _)| on_stack[id.index()]);
+    for (id, code) in frames.filter_map(|(id, frame)| Some((id, frame.code?))) {
         uses.frames[code.index()].push(id);
     }
 
@@ -61,7 +65,9 @@ fn add_jit(world: &mut World, uses: &Uses) {
         let mut wanted: Vec<_> = entries.filter_map(|entry| Some((entry.load, entry.code.filter(is_used)?))).collect();
         wanted.sort_unstable();
         let mut wanted = wanted.into_iter().peekable();
+        let (contents, mut released) = (&source.file.contents, 0);
         for (index, function) in source.loads().enumerate() {
+            contents.release_before(function.load.name, &mut released);
             while let Some((_, id)) = wanted.next_if(|&(load, _)| load == index) {
                 let mut file = None;
                 let lines = function.lines().filter_map(|line| {
@@ -87,6 +93,7 @@ fn add_jit(world: &mut World, uses: &Uses) {
                 }
             }
         }
+        contents.release(usize::MAX);
     }
 }
 

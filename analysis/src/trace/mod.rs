@@ -51,10 +51,11 @@ impl Id for BlockId {
 /// After a signal, the next block can be anywhere.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Block {
-    /// The process that it ran in.
+    /// The process that it ran in. Of several that mapped it from one file, one stands for all.
     pub pid: u32,
     pub address: u64,
     /// The machine code, never empty.
+    #[serde(with = "serde_bytes")]
     pub code: Box<[u8]>,
     pub instructions: u16,
     pub terminator: Terminator,

@@ -45,22 +45,36 @@ pub(super) struct Rebuilt<'a> {
 }
 
 impl<'a> Rebuilt<'a> {
-    /// The code of the whole trace, with the counts of a part of it.
-    pub fn new(recording: &Recording, trace: &'a Trace, move_native: bool, profile: Profile) -> Self {
-        let regions = regions(recording, trace, move_native);
+    /// The code of the `replayed` blocks, with the counts of a part of the trace.
+    pub fn new(
+        recording: &Recording,
+        trace: &'a Trace,
+        replayed: &[bool],
+        move_native: bool,
+        profile: Profile,
+    ) -> Self {
+        let regions = regions(recording, trace, replayed, move_native);
         let cells_of = vec![0..0; trace.blocks.len()];
         let mut this = Self { blocks: &trace.blocks, graph: Graph::default(), regions, cells: Vec::new(), cells_of };
-        this.cut();
+        this.cut(replayed);
         this.connect(&profile);
         this.count(&profile);
         this
     }
 
-    fn cut(&mut self) {
+    fn cut(&mut self, replayed: &[bool]) {
         let blocks = self.blocks;
-        let mut arrivals: Vec<(u32, u64)> =
-            blocks.iter().filter_map(|block| Some((block.pid, target(block)?))).collect();
+        // An address may have held many versions in turn, and a branch within one says nothing of the others.
+        let mut leaves = replayed.to_vec();
+        for region in &self.regions {
+            for &block in &region.blocks {
+                leaves[block] = target(&blocks[block]).is_some_and(|target| !region.addresses.contains(&target));
+            }
+        }
+        let outer = blocks.iter().zip(leaves).filter(|&(_, leaves)| leaves);
+        let mut arrivals = Vec::from_iter(outer.filter_map(|(block, _)| Some((block.pid, target(block)?))));
         arrivals.sort_unstable();
+        arrivals.dedup();
         let mut functions = FxHashMap::default();
         for (index, region) in self.regions.iter_mut().enumerate() {
             let Range { start, end } = region.addresses;
@@ -70,6 +84,7 @@ impl<'a> Rebuilt<'a> {
             let inside = &arrivals[arrivals.partition_point(|&arrival| arrival < (region.pid, start))..];
             let mut cuts = vec![start, end];
             cuts.extend(inside.iter().take_while(|&&arrival| arrival < (region.pid, end)).map(|arrival| arrival.1));
+            cuts.extend(own().filter_map(target).filter(|target| region.addresses.contains(target)));
             cuts.extend(own().map(|block| block.address).filter(|start| resumptions.binary_search(start).is_err()));
             cuts.extend(own().filter(|block| !resumes(block)).map(Block::end));
             cuts.sort_unstable();
@@ -198,7 +213,7 @@ fn target(block: &Block) -> Option<u64> {
 }
 
 /// The movable code, by address.
-fn regions(recording: &Recording, trace: &Trace, move_native: bool) -> Vec<Region> {
+fn regions(recording: &Recording, trace: &Trace, replayed: &[bool], move_native: bool) -> Vec<Region> {
     /// A symbol that claims more than this names an arena, not a function.
     const MAX_FUNCTION_BYTES: u64 = 4 << 20;
     let mut regions: Vec<Region> = Vec::new();
@@ -210,7 +225,7 @@ fn regions(recording: &Recording, trace: &Trace, move_native: bool) -> Vec<Regio
             Kind::Native => move_native,
             Kind::Kernel => false,
         };
-        if !moves {
+        if !moves || !replayed[index] {
             continue;
         }
         let named = frame.code.filter(|&code| {

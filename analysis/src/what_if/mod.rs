@@ -33,7 +33,9 @@ const DOUBT_OF_CHANGE: f64 = 0.3;
 const SMALL_BYTES: usize = 256 << 10;
 /// From one burst's shift to the next. It spreads any number of them well over a line.
 const SHIFT_STEP: u64 = 27;
-/// Each thread holds a placement and an image.
+/// Each thread holds a placement and an image, which take some 300 bytes for each traced block. All threads together
+/// hold them for at most this many blocks, unless one has more.
+const MOST_HELD_BLOCKS: usize = 600_000;
 const MAX_THREADS: usize = 4;
 
 /// What to predict.
@@ -44,6 +46,8 @@ pub struct Options {
     pub move_native: bool,
     /// The most blocks of trace to replay for each layout.
     pub budget: usize,
+    /// Whether to keep each [`Prediction::plan`], which is large.
+    pub plans: bool,
 }
 
 impl Default for Options {
@@ -53,7 +57,7 @@ impl Default for Options {
             [Algorithm::Compact, Algorithm::HotCold, Algorithm::CallGraph, Algorithm::ExtTsp, Algorithm::Tuned]
                 .map(Strategy::new);
         let layouts = vec![compact, hot_cold, call_graph, ext_tsp, tuned, tuned.huge()];
-        Self { layouts, move_native: false, budget: 12_000_000 }
+        Self { layouts, move_native: false, budget: 12_000_000, plans: false }
     }
 }
 
@@ -62,7 +66,7 @@ impl Options {
     pub fn quick() -> Self {
         let [compact, hot_cold, ext_tsp] =
             [Algorithm::Compact, Algorithm::HotCold, Algorithm::ExtTsp].map(Strategy::new);
-        Self { layouts: vec![compact, hot_cold, ext_tsp, ext_tsp.huge()], move_native: false, budget: 3_000_000 }
+        Self { layouts: vec![compact, hot_cold, ext_tsp, ext_tsp.huge()], budget: 3_000_000, ..Self::default() }
     }
 }
 
@@ -71,8 +75,12 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
     let inputs @ (trace, calibration) = model::inputs(recording)?;
     let cpu = &calibration.cpu;
     let (training, scoring) = split(recording, trace, options.budget);
-    let code = Rebuilt::new(recording, trace, options.move_native, Profile::new(trace, &training));
+    let profile = Profile::new(trace, &training);
     let stretches: Vec<Stretch> = Stretch::judge(trace, calibration, &scoring).collect();
+    // Leaving out the code that only other bursts ran bounds the graph by the budget.
+    let mut replayed = Vec::from_iter((0..trace.blocks.len()).map(|block| profile.runs(block) > 0));
+    stretches.iter().flat_map(Stretch::steps).for_each(|step| replayed[step.block()] = true);
+    let code = Rebuilt::new(recording, trace, &replayed, options.move_native, profile);
 
     let image = Image::recorded(&trace.blocks);
     let mut fetcher = Fetcher::new(cpu, &image);
@@ -82,6 +90,8 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
     let (before, counts) = scorer.score(&image, fetched.into_iter());
     let shifted = scorer.shifted(&image, 1);
     let recorded = scorer.frontend(&before, &before, &counts);
+    drop(fetcher);
+    drop(image);
 
     let planning = jitscope_layout::Options { costs: calibration.costs.for_layout(cpu), ..Default::default() };
     let done = AtomicUsize::new(0);
@@ -97,22 +107,28 @@ pub fn predict(recording: &Recording, options: &Options, progress: impl Fn(usize
         let (before, after) = shifted.as_ref().zip(shifted_after.as_ref()).unwrap_or((&before, &after));
         let speedup = scorer.speedup(before, |index, case| after[index].elapsed[case].total);
         let worth_it = speedup.value >= WORTH_IT && speedup.low > 1.0;
-        let (addresses, plan) = (relocated.addresses(), relocated.plan(recording, strategy));
+        let (addresses, plan) = (relocated.addresses(), options.plans.then(|| relocated.plan(recording, strategy)));
         progress(done.fetch_add(1, Ordering::Relaxed) + 1);
         Ok(Prediction { strategy, speedup, worth_it, frontend, addresses, plan })
     };
-    let layouts = in_parallel(&options.layouts, predict_one).into_iter().collect::<Result<_>>()?;
+    let layouts = in_parallel(&options.layouts, threads_for(trace), predict_one).into_iter().collect::<Result<_>>()?;
 
     let unstalled = |index: usize, case: usize| before[index].elapsed[case].total - before[index].elapsed[case].stalled;
     let ceiling = scorer.speedup(&before, unstalled);
     let moved = |(stretch, timed): (&Stretch, &Timed)| {
         let moved = stretch.counted().iter().filter(|step| !code.cells_of[step.block()].is_empty());
-        let moved: u64 = moved.map(|&step| u64::from(image.spans(step)[0].instructions)).sum();
+        let moved: u64 = moved.map(|&step| u64::from(code.blocks[step.block()].instructions)).sum();
         moved as f64 * scorer.grounded.count_weight(timed)
     };
     let moved = stretches.iter().zip(&before).map(moved).sum::<f64>() * scorer.grounded.scale(&before);
     let movable_share = (moved.round() / recorded.counts.instructions as f64).min(1.0);
-    Ok(WhatIf { recorded, ceiling: Estimate { low: ceiling.low.max(1.0), ..ceiling }, movable_share, layouts })
+    Ok(WhatIf {
+        recorded,
+        ceiling: Estimate { low: ceiling.low.max(1.0), ..ceiling },
+        movable_share,
+        replayed,
+        layouts,
+    })
 }
 
 /// Parts to plan on and parts to score on: alternate bursts, or the halves of an only one.
@@ -170,9 +186,17 @@ impl Scorer<'_> {
     }
 }
 
-/// Maps `work` over `items` on a few threads, keeping their order.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+/// How many layouts of `trace` are replayed at once.
+pub(crate) fn threads_for(trace: &Trace) -> usize {
+    let processors = std::thread::available_parallelism().map_or(1, usize::from);
+    (MOST_HELD_BLOCKS / trace.blocks.len().max(1)).clamp(1, processors.min(MAX_THREADS))
+}
+
+/// Maps `work` over `items`, keeping their order.
+fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    if threads == 1 {
+        return items.iter().map(work).collect();
+    }
     std::thread::scope(|scope| {
         let chunks = items.chunks(items.len().div_ceil(threads).max(1));
         let workers = Vec::from_iter(chunks.map(|chunk| scope.spawn(|| Vec::from_iter(chunk.iter().map(&work)))));

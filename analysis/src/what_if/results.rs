@@ -16,6 +16,8 @@ pub struct WhatIf {
     pub ceiling: Estimate,
     /// The share of executed instructions that lie in code that was free to move.
     pub movable_share: f64,
+    /// For each block of the trace, whether it ran in a burst that was planned or scored on. No other block moves.
+    pub replayed: Vec<bool>,
     /// In the order asked for.
     pub layouts: Vec<Prediction>,
 }
@@ -31,7 +33,8 @@ pub struct Prediction {
     pub frontend: Frontend,
     /// The new address of each block of the trace; its old one if it did not move.
     pub addresses: Vec<u64>,
-    pub plan: Plan,
+    /// If it was asked for.
+    pub plan: Option<Plan>,
 }
 
 /// A layout, in the form in which it is exported.
@@ -43,7 +46,7 @@ pub struct Plan {
     /// Offsets.
     pub hot: Range<u32>,
     pub cold: Range<u32>,
-    /// The moved code, by rising offset. Bytes that never ran in the trace are not listed; they are cold.
+    /// The moved code, by rising offset. Bytes that never ran in those bursts are not listed; they are cold.
     pub order: Vec<Piece>,
 }
 

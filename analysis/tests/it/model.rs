@@ -3,6 +3,7 @@
 use jitscope_analysis::Recording;
 use jitscope_analysis::calibration::{Calibration, Dispatch, Loaded, Program, Recipe, Work};
 use jitscope_analysis::model::{self, Counts, Cpu, Estimate, Frontend, Grounding, NativeSpeed};
+use jitscope_analysis::trace::{NativeRate, Window};
 use jitscope_layout::{Algorithm, Strategy};
 
 /// Functions with a guard in most blocks.
@@ -137,4 +138,17 @@ fn a_long_burst_counts_for_its_weight_and_no_more() {
     recording.trace.as_mut().unwrap().exact = Some(Default::default());
     let [short, long] = model::simulate(&recording).unwrap().bursts[..] else { panic!("there are two bursts") };
     assert!((long.instructions as f64 / short.instructions as f64 - 1.0).abs() < 0.05, "{long:?} {short:?}");
+}
+
+#[test]
+fn it_takes_a_regular_block_to_show_that_a_program_is_very_slow() {
+    let grounding = |ns: f64, relative_error| {
+        let mut recording = recorded(&guarded(100));
+        let window = Window { tid: 0, time: 0..1 };
+        let rate = NativeRate { window, instructions: 1e9, seconds: ns, relative_error };
+        recording.trace.as_mut().unwrap().native_rates.push(rate);
+        frontend(&recording).grounding
+    };
+    assert_eq!(grounding(3.0, 0.3), Grounding::None);
+    assert_eq!([grounding(3.0, 0.03), grounding(0.3, 0.3)], [Grounding::Breakpoint; 2]);
 }

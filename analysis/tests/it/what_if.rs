@@ -10,8 +10,12 @@ use jitscope_analysis::{Recording, calibration};
 use crate::model::{at_speed, guarded, recorded};
 
 fn predict(recording: &Recording, layouts: &[Strategy], move_native: bool) -> WhatIf {
-    what_if::predict(recording, &Options { layouts: layouts.to_vec(), move_native, ..Options::default() }, |_| {})
-        .unwrap()
+    what_if::predict(
+        recording,
+        &Options { layouts: layouts.to_vec(), move_native, plans: true, ..Options::default() },
+        |_| {},
+    )
+    .unwrap()
 }
 
 #[test]
@@ -50,7 +54,7 @@ fn native_code_moves_only_when_asked() {
     let [fixed, moved] = [false, true].map(|native| predict(&recording, &[Algorithm::HotCold.into()], native));
     assert_eq!((fixed.movable_share, moved.movable_share), (0.0, 1.0));
     assert_eq!(fixed.layouts[0].frontend, fixed.recorded);
-    assert!(fixed.layouts[0].plan.order.is_empty() && moved.layouts[0].speedup.value > 1.1);
+    assert!(fixed.layouts[0].plan.as_ref().unwrap().order.is_empty() && moved.layouts[0].speedup.value > 1.1);
 }
 
 #[test]
@@ -67,7 +71,7 @@ fn huge_pages_gain_only_where_the_probe_found_that_they_work() {
 fn the_plan_lists_every_traced_block_where_the_map_puts_it() {
     let recording = recorded(&Recipe { coin_flips: 0.2, ..guarded(64) });
     let prediction = predict(&recording, &[Algorithm::ExtTsp.into()], false).layouts.remove(0);
-    let plan = &prediction.plan;
+    let plan = prediction.plan.unwrap();
     assert!(plan.order.is_sorted_by_key(|piece| piece.offset) && !plan.cold.is_empty());
     for (block, moved) in recording.trace.as_ref().unwrap().blocks.iter().zip(prediction.addresses) {
         let holds =
@@ -84,7 +88,7 @@ fn code_seen_only_when_scoring_is_planned_as_cold() {
     let trace = recording.trace.as_mut().unwrap();
     trace.bursts[0].blocks = Sequence::encode(&trace.bursts[0].blocks.decode()[..20]);
     trace.bursts[0].warm_up = 0;
-    let plan = predict(&recording, &[Algorithm::HotCold.into()], false).layouts.remove(0).plan;
+    let plan = predict(&recording, &[Algorithm::HotCold.into()], false).layouts.remove(0).plan.unwrap();
     assert!(plan.hot.len() * 10 < plan.cold.len());
 }
 

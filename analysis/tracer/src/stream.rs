@@ -82,12 +82,12 @@ impl<'a> Path<'a> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PathId(pub u32);
 
-/// Code that a process has mapped from a file.
+/// Code that a process has loaded from a program or a library.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Segment {
     pub addresses: Range<u64>,
-    /// The device and inode, or zeros for the vDSO.
-    pub file: (u64, u64),
+    /// The device, the inode and the time of the last change, since inodes are reused. Zeros for the vDSO.
+    pub file: [u64; 3],
     pub offset: u64,
 }
 
@@ -111,8 +111,8 @@ pub enum Gap {
 
 /// Receives the stream. Each thread's part is in order; different threads' parts interleave coarsely.
 pub trait Sink {
-    /// Names a path that may run soon. The same path can be offered more than once.
-    fn define(&mut self, path: Path<'_>) -> PathId;
+    /// Names a path that may run soon, and that may lie in a `segment`. The same path can be offered more than once.
+    fn define(&mut self, path: Path<'_>, segment: Option<&Segment>) -> PathId;
 
     /// `thread` ran `paths`. They come from the target's memory, so an id that was never defined is possible, though
     /// only if the target writes to memory that is not its own.
@@ -122,7 +122,7 @@ pub trait Sink {
     fn gap(&mut self, thread: Thread, gap: Gap);
 
     /// Process `pid` has ended or called `exec`, so no path that was defined for it will run again.
-    fn retire(&mut self, _pid: u32, _segments: &[Segment]) {}
+    fn retire(&mut self, _pid: u32) {}
 
     /// `thread` was about to run `address` when it stopped for [`crate::Tracer::peek`].
     fn peeked(&mut self, _thread: Thread, _address: u64) {}

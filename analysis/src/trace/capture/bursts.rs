@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::os::fd::RawFd;
 use std::time::{Duration, Instant};
 
-use jitscope_tracer::{Gap, Path, PathId, Post, Scope, Sink, Target, Thread, Tracer};
+use jitscope_tracer::{Gap, Path, PathId, Post, Scope, Segment, Sink, Target, Thread, Tracer};
 
 use super::census::Census;
 use super::paths::{Blocks, Paths};
@@ -22,14 +22,21 @@ use crate::trace::{NativeRate, Trace, Window};
 const BURST_LIMIT: Duration = Duration::from_millis(500);
 /// A census counts this many instructions, so as to see a rare path recur, and the one that confirms it a third of that.
 const CENSUS: u64 = 450_000_000;
+/// The speed is measured each time the run has grown severalfold, but after a rest between these multiples of the cost.
+const CENSUS_REST: [u32; 2] = [3, 40];
 /// The program runs natively for this many times as long as it is traced: at first the least, so that a short run
 /// gets enough bursts, then one more for each second of the run.
 const REST: RangeInclusive<f64> = 1.25..=12.0;
+/// After this many paths have been translated, in all processes together, the tracer starts afresh. Each takes about
+/// 800 bytes until then.
+const MOST_TRANSLATED: usize = 160_000;
 
 pub fn trace(post: &Post, target: Target, options: &Options) {
     let reservoir = Reservoir::new(options.max_bursts, fastrand::Rng::new());
     let mut sink = Sampler {
         paths: Paths::default(),
+        translated: 0,
+        blocks: Blocks::default(),
         job: Job::None,
         reservoir,
         disturbed: Vec::new(),
@@ -68,13 +75,16 @@ pub fn trace(post: &Post, target: Target, options: &Options) {
             if let Some(speedometer) = speedometer.as_mut().filter(|_| schedule.busy >= next_census) {
                 let started = Instant::now();
                 measure_speed(&mut tracer, thread, speedometer, BURST_LIMIT * if options.frugal { 1 } else { 4 });
-                next_census = (schedule.busy * if options.frugal { 3 } else { 2 })
-                    .max(schedule.busy + started.elapsed().mul_f64(3.0));
+                let [soonest, latest] = CENSUS_REST.map(|rest| schedule.busy + started.elapsed() * rest);
+                next_census = (schedule.busy * if options.frugal { 3 } else { 2 }).clamp(soonest, latest);
             }
         } else {
             schedule.charge(started.elapsed());
         }
         (rested, pause) = (Instant::now(), schedule.pause());
+        if tracer.sink().translated > MOST_TRANSLATED && tracer.forget_translations() {
+            tracer.sink().start_afresh();
+        }
     }
     hand_over(post, tracer, Sampler::conclude);
 }
@@ -191,6 +201,9 @@ enum Job {
 
 struct Sampler {
     paths: Paths,
+    /// How many paths have been offered since the tracer last started afresh.
+    translated: usize,
+    blocks: Blocks,
     job: Job,
     reservoir: Reservoir,
     disturbed: Vec<Window>,
@@ -200,12 +213,13 @@ struct Sampler {
 }
 
 impl Sink for Sampler {
-    fn define(&mut self, path: Path) -> PathId {
+    fn define(&mut self, path: Path, segment: Option<&Segment>) -> PathId {
         // Counters that wait for `exec` have started themselves since the first burst began.
         if self.paths.len() == 0 {
             set_counting(&self.counters, false);
         }
-        self.paths.define(path)
+        self.translated += 1;
+        self.paths.define(path, || self.blocks.homes.place(path, segment?))
     }
 
     fn executed(&mut self, thread: Thread, paths: &[PathId]) {
@@ -233,8 +247,13 @@ impl Sink for Sampler {
 }
 
 impl Sampler {
+    fn start_afresh(&mut self) {
+        self.reservoir.prune(&mut self.paths);
+        self.translated = 0;
+    }
+
     fn conclude(&mut self) -> Captured {
-        let mut blocks = Blocks::default();
+        let mut blocks = std::mem::take(&mut self.blocks);
         let bursts = self.reservoir.store(&self.paths, &mut blocks);
         let (disturbed, native_rates) = (std::mem::take(&mut self.disturbed), std::mem::take(&mut self.rates));
         let trace = Trace { blocks: blocks.table, bursts, exact: None, disturbed, native_rates };

@@ -99,6 +99,10 @@ impl Census {
         let ran = (0..).map(PathId).zip(&self.runs).filter(|&(id, runs)| runs.count > 0 && covers(id));
         let (count, expected) =
             (ran.map(|(_, runs)| f64::from(runs.count)).sum::<f64>(), self.instructions as f64 / beat.period);
+        // A thread that ends or sleeps at once confirms nothing.
+        if count == 0.0 || expected < 1.0 {
+            return None;
+        }
         let doubt = (beat.variation * expected.sqrt()).hypot(beat.error.max(0.05) * expected);
         if (count - expected).abs() <= 1.0 + 2.0 * doubt {
             return Some(*beat);
@@ -146,8 +150,9 @@ mod tests {
     #[test]
     fn chooses_the_rare_regular_path_over_frequent_irregular_and_shared_ones() {
         let mut paths = Paths::default();
-        let mut define =
-            |address, bytes| paths.define(Path { pid: 1, address, code: &[0x90; 100][..bytes], instructions: 100 });
+        let mut define = |address, bytes| {
+            paths.define(Path { pid: 1, address, code: &[0x90; 100][..bytes], instructions: 100 }, || None)
+        };
         let [hot, shared, regular, irregular] =
             [(0x1000, 100), (0x1010, 8), (0x2000, 8), (0x3000, 8)].map(|(at, bytes)| define(at, bytes));
         let mut census = Census::new(Thread { pid: 1, tid: 1 }, u64::MAX);
@@ -166,6 +171,7 @@ mod tests {
         assert_eq!(census.best_beat(&paths, Duration::from_millis(50)), None);
 
         assert_eq!(census.revise(&beat, &paths), Some(beat));
+        assert_eq!(Census::new(census.thread, u64::MAX).revise(&beat, &paths), None);
         census.count(&vec![hot; 400_000], &paths);
         let slower = census.revise(&beat, &paths).unwrap();
         assert!(slower.period > 1.3 * beat.period && slower.error > 0.3);
@@ -176,7 +182,7 @@ mod tests {
     #[test]
     fn is_not_fooled_by_the_luckiest_of_many_random_paths() {
         let mut paths = Paths::default();
-        let mut define = |address| paths.define(Path { pid: 1, address, code: &[0x90], instructions: 500 });
+        let mut define = |address| paths.define(Path { pid: 1, address, code: &[0x90], instructions: 500 }, || None);
         let ids: Vec<PathId> = (0..40_000).map(&mut define).collect();
         let mut census = Census::new(Thread { pid: 1, tid: 1 }, u64::MAX);
         let mut random = fastrand::Rng::with_seed(2);

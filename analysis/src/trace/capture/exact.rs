@@ -1,7 +1,7 @@
 //! Follows every instruction: counts all of them, and keeps bursts of the stream for the costlier parts of the model.
 //!
-//! A build or a script runs thousands of processes, so when one ends its counts join those of the first process that
-//! ran the same code of the same file, and the rest of it is forgotten.
+//! A build or a script runs thousands of processes, so when one ends its counts go to the [homes](super::homes) of
+//! its code, and the rest of it is forgotten.
 
 use std::time::Duration;
 
@@ -63,11 +63,11 @@ struct Everything<'a> {
 }
 
 impl Sink for Everything<'_> {
-    fn define(&mut self, path: Path) -> PathId {
+    fn define(&mut self, path: Path, segment: Option<&Segment>) -> PathId {
         let Options { l1i, itlb, .. } = *self.options;
         let new = || Process { paths: Paths::default(), counter: Counter::new(l1i, itlb) };
         let process = self.processes.entry(path.pid).or_insert_with(new);
-        let id = process.paths.define(path);
+        let id = process.paths.define(path, || self.blocks.homes.place(path, segment?));
         process.counter.define(id, path);
         id
     }
@@ -111,13 +111,13 @@ impl Sink for Everything<'_> {
         }
     }
 
-    fn retire(&mut self, pid: u32, segments: &[Segment]) {
+    fn retire(&mut self, pid: u32) {
         for thread in Vec::from_iter(self.streams.keys().copied().filter(|thread| thread.pid == pid)) {
             self.gap(thread, Gap::End);
         }
         let Some(Process { paths, counter }) = self.processes.remove(&pid) else { return };
         self.reservoir.detach(pid, &paths);
-        let mut splitter = Splitter::new(&paths, segments);
+        let mut splitter = Splitter::new(&paths);
         for (id, runs, misses) in counter.totals() {
             let (start, ids) = (paths.get(id).address, splitter.of(id, &mut self.blocks));
             self.counts.resize(self.blocks.table.len(), BlockCounts::default());
@@ -157,7 +157,7 @@ impl Everything<'_> {
 
     fn conclude(&mut self) -> Captured {
         for pid in Vec::from_iter(self.processes.keys().copied()) {
-            self.retire(pid, &[]);
+            self.retire(pid);
         }
         let bursts = self.reservoir.store(&Paths::default(), &mut self.blocks);
         let blocks = std::mem::take(&mut self.blocks.table);

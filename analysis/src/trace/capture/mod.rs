@@ -6,6 +6,7 @@
 mod bursts;
 mod census;
 mod exact;
+mod homes;
 mod misses;
 mod paths;
 mod pause;
@@ -123,6 +124,7 @@ fn attach<'a, S: Sink>(post: &'a Post, target: Target, scope: Scope, sink: &'a m
 /// Lets the target go, and sends [`Capture::finish`] what `conclude` makes of the sink.
 fn hand_over<S: Sink>(post: &Post, mut tracer: Tracer<S>, conclude: impl FnOnce(&mut S) -> Captured) {
     let warnings = tracer.release().iter().map(ToString::to_string).collect();
+    tracer.forget_translations();
     // If the parent is gone, there is nobody to tell.
     let _ = post.send(&Captured { warnings, ..conclude(tracer.sink()) });
 }
@@ -203,14 +205,18 @@ mod tests {
         for exact in [false, true] {
             let options =
                 Options { exact, warm_up: 20_000, length: 40_000, max_bursts: 5, frugal: false, ..Options::default() };
-            let trace = trace_shell(30_000, &options);
+            // Each shell lies at other addresses, and runs some code that those before it did not.
+            let work = ["i=1", "case $i in *1*) ;; esac", "f() { :; }; f", "test -z ${i#1}"];
+            let shell = |work| format!("sh -c 'i=0 n=0; while [ $n -lt 8000 ]; do n=$((n + 1)); {work}; done';");
+            let trace = trace_script(&(work.map(shell).concat() + ":"), &options);
             assert!((1..=5).contains(&trace.bursts.len()));
             for burst in &trace.bursts {
                 assert!(burst.instructions < 80_000);
                 for pair in burst.blocks.decode().windows(2) {
                     let (block, next) = (&trace.blocks[pair[0]], trace.blocks[pair[1]].address);
                     assert!(match block.terminator {
-                        Terminator::FallThrough => next == block.end(),
+                        // A system call can lead to a signal handler.
+                        Terminator::FallThrough => next == block.end() || block.code.ends_with(&[0x0f, 0x05]),
                         Terminator::Branch { target } => next == target || next == block.end(),
                         Terminator::Jump { target } | Terminator::Call { target } => next == target,
                         Terminator::IndirectJump | Terminator::IndirectCall | Terminator::Return => true,

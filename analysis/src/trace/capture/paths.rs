@@ -6,18 +6,33 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use jitscope_tracer::{Path, PathId, Segment};
+use jitscope_tracer::{Path, PathId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::homes::{Homes, Place};
 use super::now;
-use crate::recording::Table;
+use crate::recording::{Id, Table};
 use crate::trace::{Block, BlockId};
 
 /// Identifies code. Two versions at one address are taken for the same if their 64-bit hashes are.
-type Key = (u32, u64, u64);
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    InProcess { pid: u32, address: u64, hash: u64 },
+    InFile { place: Place, hash: u64 },
+}
 
 fn key(pid: u32, address: u64, code: &[u8]) -> Key {
-    (pid, address, FxBuildHasher.hash_one(code))
+    Key::InProcess { pid, address, hash: FxBuildHasher.hash_one(code) }
+}
+
+impl Id for PathId {
+    fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 struct Stored {
@@ -25,6 +40,7 @@ struct Stored {
     address: u64,
     code: Range<usize>,
     defined: u64,
+    place: Option<Place>,
 }
 
 #[derive(Default)]
@@ -37,22 +53,27 @@ pub struct Paths {
 }
 
 impl Paths {
-    /// Ids count up from zero.
-    pub fn define(&mut self, path: Path) -> PathId {
-        self.define_at(path, now)
+    /// Ids count up from zero. For a new path, `place` says where it is in a file, if it is.
+    pub fn define(&mut self, path: Path, place: impl FnOnce() -> Option<Place>) -> PathId {
+        self.define_as(key(path.pid, path.address, path.code), path, || (now(), place()))
     }
 
-    /// Defines one of the paths of `other`.
+    /// Defines one of the paths of `other`. Those that are the same code of one file get one id.
     pub fn adopt(&mut self, other: &Self, id: PathId) -> PathId {
-        self.define_at(other.get(id), || other.stored[id.0 as usize].defined)
+        let (path, &Stored { defined, place, .. }) = (other.get(id), &other.stored[id.index()]);
+        let key = match place {
+            Some(place) => Key::InFile { place, hash: FxBuildHasher.hash_one(path.code) },
+            None => key(path.pid, path.address, path.code),
+        };
+        self.define_as(key, path, || (defined, place))
     }
 
-    fn define_at(&mut self, path: Path, time: impl FnOnce() -> u64) -> PathId {
-        *self.ids.entry(key(path.pid, path.address, path.code)).or_insert_with(|| {
-            let code = self.code.len()..self.code.len() + path.code.len();
+    fn define_as(&mut self, key: Key, path: Path, origin: impl FnOnce() -> (u64, Option<Place>)) -> PathId {
+        *self.ids.entry(key).or_insert_with(|| {
+            let (code, (defined, place)) = (self.code.len()..self.code.len() + path.code.len(), origin());
             self.code.extend_from_slice(path.code);
             self.instructions.push(path.instructions);
-            self.stored.push(Stored { pid: path.pid, address: path.address, code, defined: time() });
+            self.stored.push(Stored { pid: path.pid, address: path.address, code, defined, place });
             PathId(self.stored.len() as u32 - 1)
         })
     }
@@ -81,23 +102,20 @@ impl Paths {
 pub struct Blocks {
     pub table: Table<BlockId, Block>,
     ids: FxHashMap<Key, BlockId>,
-    /// The first block that was seen with each file, offset and hash of its code.
-    in_files: FxHashMap<((u64, u64), u64, u64), BlockId>,
+    pub homes: Homes,
 }
 
 /// Splits paths into blocks as they are asked for.
 pub struct Splitter<'a> {
     pub paths: &'a Paths,
-    segments: &'a [Segment],
     /// For each path, where its blocks are in `lists`. Empty until it is split.
     spans: Vec<Range<u32>>,
     lists: Vec<BlockId>,
 }
 
 impl<'a> Splitter<'a> {
-    /// Code in `segments` gets the blocks that the same code had in an earlier process, if any.
-    pub fn new(paths: &'a Paths, segments: &'a [Segment]) -> Self {
-        Self { paths, segments, spans: vec![0..0; paths.len()], lists: Vec::new() }
+    pub fn new(paths: &'a Paths) -> Self {
+        Self { paths, spans: vec![0..0; paths.len()], lists: Vec::new() }
     }
 
     /// None for an id that was never defined.
@@ -111,24 +129,16 @@ impl<'a> Splitter<'a> {
         &self.lists[span.start as usize..span.end as usize]
     }
 
-    fn split(&mut self, id: PathId, Blocks { table, ids, in_files }: &mut Blocks) -> Range<u32> {
-        let (path, first_seen) = (self.paths.get(id), self.paths.stored[id.0 as usize].defined);
-        let after = self.segments.partition_point(|segment| segment.addresses.end <= path.address);
-        let segment = self.segments.get(after).filter(|segment| segment.addresses.contains(&path.address));
+    fn split(&mut self, id: PathId, Blocks { table, ids, homes }: &mut Blocks) -> Range<u32> {
+        let (own, stored) = (self.paths.get(id), &self.paths.stored[id.index()]);
+        let moved = stored.place.map(|place| homes.at_home(own, place));
+        let moved = moved.filter(|(path, _)| (path.pid, path.address) != (own.pid, own.address));
+        let (path @ Path { pid, .. }, first_seen) = moved.unwrap_or((own, stored.defined));
         let start = self.lists.len() as u32;
         for jitscope_tracer::Block { address, code, instructions, terminator, branch_bytes } in path.blocks() {
-            let key @ (pid, _, hash) = key(path.pid, address, code);
             let new = || Block { pid, address, code: code.into(), instructions, terminator, branch_bytes, first_seen };
-            let mut own = || *ids.entry(key).or_insert_with(|| table.push(new()));
-            let block = match segment {
-                Some(Segment { addresses, file, offset }) => {
-                    *in_files.entry((*file, offset + (address - addresses.start), hash)).or_insert_with(own)
-                }
-                None => own(),
-            };
-            if table[block].pid == pid {
-                table[block].first_seen = table[block].first_seen.min(first_seen);
-            }
+            let block = *ids.entry(key(pid, address, code)).or_insert_with(|| table.push(new()));
+            table[block].first_seen = table[block].first_seen.min(first_seen);
             self.lists.push(block);
         }
         self.spans[id.0 as usize] = start..self.lists.len() as u32;

@@ -11,20 +11,19 @@ use jitscope_tracer::{PathId, Thread};
 
 use super::paths::{Blocks, Paths, Splitter};
 use super::{Options, now};
+use crate::recording::Id;
 use crate::trace::{Burst, Sequence};
 
 /// A burst of shorter paths than this is cut short, to bound its memory.
 const MIN_MEAN_INSTRUCTIONS: u64 = 6;
 /// A path has at most this many blocks, which bounds what a burst grows to when it is stored.
-const MAX_ENTRIES: u64 = Sequence::MAX_LEN as u64 / 8;
+const MAX_ENTRIES: u64 = <Sequence>::MAX_LEN as u64 / 8;
 
 /// The start of some thread's stream.
 pub struct Take {
     pub thread: Thread,
     time: Range<u64>,
     paths: Vec<PathId>,
-    /// What those ids mean, once the paths of its process are gone.
-    legend: Option<Rc<Paths>>,
     instructions: u64,
     /// How many instructions it is meant to have, and what share of them are warm-up.
     wanted: u64,
@@ -36,7 +35,7 @@ impl Take {
     pub fn new(thread: Thread, options: &Options, cold: bool) -> Self {
         let wanted = options.warm_up.saturating_add(options.length).max(1);
         let warm_up = if cold { 0.0 } else { options.warm_up as f64 / wanted as f64 };
-        Self { thread, time: now()..now(), paths: Vec::new(), legend: None, instructions: 0, wanted, warm_up }
+        Self { thread, time: now()..now(), paths: Vec::new(), instructions: 0, wanted, warm_up }
     }
 
     pub fn is_full(&self) -> bool {
@@ -65,10 +64,25 @@ impl Take {
     pub fn instructions(&self) -> u64 {
         self.instructions
     }
+}
 
-    fn store(&self, weight: f64, splitter: &mut Splitter, blocks: &mut Blocks) -> Option<Burst> {
+/// A finished take.
+struct Kept {
+    thread: Thread,
+    time: Range<u64>,
+    paths: Sequence<PathId>,
+    /// What those ids mean, once the paths of its process are gone.
+    legend: Option<Rc<Paths>>,
+    instructions: u64,
+    /// The share of them that is warm-up.
+    warm_up: f64,
+    weight: f64,
+}
+
+impl Kept {
+    fn store(&self, splitter: &mut Splitter, blocks: &mut Blocks) -> Option<Burst> {
         let mut sequence = Vec::with_capacity(self.paths.len() * 2);
-        self.paths.iter().for_each(|&path| sequence.extend(splitter.of(path, blocks).iter().copied()));
+        self.paths.decode().into_iter().for_each(|path| sequence.extend(splitter.of(path, blocks).iter().copied()));
 
         let (mut warm_up, mut skipped) = (0, 0);
         while (skipped as f64) < self.instructions as f64 * self.warm_up && warm_up + 1 < sequence.len() {
@@ -78,14 +92,26 @@ impl Take {
         let Thread { pid, tid } = self.thread;
         let instructions = self.instructions.checked_sub(skipped).filter(|&counted| counted > 0)?;
         let (blocks, warm_up) = (Sequence::encode(&sequence), warm_up as u32);
-        Some(Burst { pid, tid, time: self.time.clone(), blocks, warm_up, instructions, weight })
+        Some(Burst { pid, tid, time: self.time.clone(), blocks, warm_up, instructions, weight: self.weight })
     }
+}
+
+/// Those of `paths` that `takes` run, under new ids, which the takes are given.
+fn excerpt<'a>(paths: &Paths, takes: impl IntoIterator<Item = &'a mut Kept>) -> Paths {
+    let (mut excerpt, mut renamed) = (Paths::default(), vec![None; paths.len()]);
+    for take in takes {
+        let mut ids = take.paths.decode();
+        ids.retain(|id| id.index() < paths.len());
+        ids.iter_mut().for_each(|id| *id = *renamed[id.index()].get_or_insert_with(|| excerpt.adopt(paths, *id)));
+        take.paths = Sequence::encode(&ids);
+    }
+    excerpt
 }
 
 pub struct Reservoir {
     capacity: usize,
-    /// With their weights, in order of time.
-    takes: Vec<(Take, f64)>,
+    /// In order of time.
+    takes: Vec<Kept>,
     random: fastrand::Rng,
 }
 
@@ -94,46 +120,44 @@ impl Reservoir {
         Self { capacity: capacity.max(1), takes: Vec::new(), random }
     }
 
-    pub fn add(&mut self, mut take: Take, weight: f64) {
-        if take.instructions == 0 {
+    pub fn add(&mut self, Take { thread, time, paths, instructions, warm_up, .. }: Take, weight: f64) {
+        if instructions == 0 {
             return;
         }
-        take.paths.shrink_to_fit();
-        let place = self.takes.partition_point(|(other, _)| other.time.start <= take.time.start);
-        self.takes.insert(place, (take, weight));
+        let place = self.takes.partition_point(|other| other.time.start <= time.start);
+        let paths = Sequence::encode(&paths);
+        self.takes.insert(place, Kept { thread, time, paths, legend: None, instructions, warm_up, weight });
         if self.takes.len() > self.capacity {
-            let pair = |first: usize| self.takes[first].1 + self.takes[first + 1].1;
+            let pair = |first: usize| self.takes[first].weight + self.takes[first + 1].weight;
             let lightest = (0..self.capacity).min_by(|&a, &b| pair(a).total_cmp(&pair(b))).unwrap_or(0);
             let weight = pair(lightest);
-            let keep_first = self.random.f64() * weight < self.takes[lightest].1;
+            let keep_first = self.random.f64() * weight < self.takes[lightest].weight;
             self.takes.remove(lightest + usize::from(keep_first));
-            self.takes[lightest].1 = weight;
+            self.takes[lightest].weight = weight;
         }
+    }
+
+    /// Drops those of `paths` that no kept burst runs. The rest get new ids.
+    pub fn prune(&mut self, paths: &mut Paths) {
+        *paths = excerpt(paths, self.takes.iter_mut().filter(|take| take.legend.is_none()));
     }
 
     /// Gives the bursts of process `pid` a copy of those of its `paths` that they need.
     pub fn detach(&mut self, pid: u32, paths: &Paths) {
-        let is_due = |take: &&mut Take| take.thread.pid == pid && take.legend.is_none();
-        let mut takes: Vec<&mut Take> = self.takes.iter_mut().map(|(take, _)| take).filter(is_due).collect();
-        let (mut legend, mut renamed) = (Paths::default(), vec![None; paths.len()]);
-        for id in takes.iter_mut().flat_map(|take| &mut take.paths) {
-            if let Some(new) = renamed.get_mut(id.0 as usize) {
-                *id = *new.get_or_insert_with(|| legend.adopt(paths, *id));
-            }
-        }
-        let legend = Rc::new(legend);
-        takes.into_iter().for_each(|take| take.legend = Some(Rc::clone(&legend)));
+        let is_due = |take: &&mut Kept| take.thread.pid == pid && take.legend.is_none();
+        let legend = Rc::new(excerpt(paths, self.takes.iter_mut().filter(is_due)));
+        self.takes.iter_mut().filter(is_due).for_each(|take| take.legend = Some(Rc::clone(&legend)));
     }
 
     /// `paths` are those of the bursts that have not been detached.
     pub fn store(&self, paths: &Paths, blocks: &mut Blocks) -> Vec<Burst> {
-        let mut splitter = Splitter::new(paths, &[]);
-        let bursts = self.takes.iter().filter_map(|(take, weight)| {
+        let mut splitter = Splitter::new(paths);
+        let bursts = self.takes.iter().filter_map(|take| {
             let paths = take.legend.as_deref().unwrap_or(paths);
             if !std::ptr::eq(paths, splitter.paths) {
-                splitter = Splitter::new(paths, &[]);
+                splitter = Splitter::new(paths);
             }
-            take.store(*weight, &mut splitter, blocks)
+            take.store(&mut splitter, blocks)
         });
         bursts.collect()
     }
@@ -141,6 +165,8 @@ impl Reservoir {
 
 #[cfg(test)]
 mod tests {
+    use jitscope_tracer::Path;
+
     use super::*;
 
     #[test]
@@ -154,11 +180,32 @@ mod tests {
                 reservoir.add(take, if value % 10 == 0 { 11.0 } else { 1.0 });
             }
             assert_eq!(reservoir.takes.len(), 8);
-            assert_eq!(reservoir.takes.iter().map(|(_, weight)| weight).sum::<f64>(), 200.0);
-            reservoir.takes.iter().map(|(take, weight)| take.instructions as f64 * weight).sum::<f64>() / 200.0
+            assert_eq!(reservoir.takes.iter().map(|take| take.weight).sum::<f64>(), 200.0);
+            reservoir.takes.iter().map(|take| take.instructions as f64 * take.weight).sum::<f64>() / 200.0
         };
         let truth = (5050.0 + 10.0 * 550.0) / 200.0;
         let mean = (0..300).map(weighted_mean).sum::<f64>() / 300.0;
         assert!((mean - truth).abs() < 0.3, "{mean} is far from {truth}");
+    }
+
+    #[test]
+    fn pruning_keeps_only_the_paths_of_kept_bursts_and_changes_none_of_those() {
+        let (mut paths, mut reservoir) = (Paths::default(), Reservoir::new(3, fastrand::Rng::with_seed(1)));
+        for round in 0..20 {
+            let mut define = |address| paths.define(Path { pid: 1, address, code: &[0xc3], instructions: 1 }, || None);
+            let ran = [7, 100 + round, 7, 200 + round].map(&mut define);
+            let mut take = Take::new(Thread { pid: 1, tid: 1 }, &Options::default(), true);
+            take.extend(&ran, 4);
+            reservoir.add(take, 1.0);
+        }
+        let addresses = |reservoir: &Reservoir, paths: &Paths| {
+            let mut blocks = Blocks::default();
+            let bursts = reservoir.store(paths, &mut blocks);
+            Vec::from_iter(bursts.iter().flat_map(|burst| burst.blocks.decode()).map(|id| blocks.table[id].address))
+        };
+        let before = addresses(&reservoir, &paths);
+        reservoir.prune(&mut paths);
+        assert_eq!((paths.len(), before.len()), (7, 12));
+        assert_eq!(addresses(&reservoir, &paths), before);
     }
 }

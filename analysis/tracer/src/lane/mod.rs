@@ -55,7 +55,7 @@ impl Lane {
 
     /// Frees nearly all the memory of an idle lane.
     pub fn trim(&mut self) {
-        if self.cache.size() > 0 {
+        if self.cache.holds_memory() {
             self.cache.flush();
             self.cache.shrink();
             self.memory().discard(LANDINGS..STUBS);

@@ -14,8 +14,6 @@ use crate::target::{Space, interrupted, rseq};
 use crate::translate::routines::routines;
 use crate::{Gap, Obstacle, Sink, Thread, syscalls};
 
-/// Between bursts, a lane with more code than this starts again, which bounds memory in long runs.
-const MAX_KEPT_CODE: u32 = 48 << 20;
 const USER_CODE_SEGMENT_64: u64 = 0x33;
 const TRAP_FLAG: u64 = 1 << 8;
 
@@ -30,12 +28,22 @@ impl<S: Sink> Tracer<'_, S> {
         self.tracees.iter().filter_map(|tracee| tracee.berth.as_ref())
     }
 
+    /// Frees the translations of all lanes, so that no path will run again before it is defined again. Does nothing,
+    /// and returns false, while a lane is in use.
+    pub fn forget_translations(&mut self) -> bool {
+        let idle = self.berths().next().is_none();
+        if idle {
+            self.spaces.values().for_each(|space| space.borrow_mut().trim());
+        }
+        idle
+    }
+
     /// Ends the thread's stream and frees its lane for the next thread.
     pub(super) fn vacate(&mut self, tracee: &mut Tracee) {
         let Some(Berth { thread, mut lane, space, stale }) = tracee.berth.take() else { return };
         lane.drain_all(thread, self.sink);
         self.sink.gap(thread, Gap::End);
-        if stale || self.scope != Scope::Everything && lane.cache.size() > MAX_KEPT_CODE {
+        if stale {
             lane.cache.flush();
         }
         self.list_mourners(None);
@@ -74,7 +82,7 @@ impl<S: Sink> Tracer<'_, S> {
     pub(super) fn retire(&mut self, pid: u32) {
         // A child of `vfork` that outlives its parent still runs the parent's paths.
         if let Some(space) = self.spaces.remove(&pid).and_then(Rc::into_inner).map(RefCell::into_inner) {
-            self.sink.retire(space.owner, &space.code.segments);
+            self.sink.retire(space.owner);
         }
     }
 

@@ -374,7 +374,7 @@ impl<'a, S: Sink> Tracer<'a, S> {
                     |&thread: &Thread| !Deadline::is_pending(thread) && space.borrow().is_seen_by(Tid(thread.tid));
                 let thread = proc::threads_of(pid).find(is_usable);
                 if thread.is_none() {
-                    space.borrow_mut().idle.iter_mut().for_each(Lane::trim);
+                    space.borrow_mut().trim();
                 }
                 if let Some(thread) = thread.filter(|_| !self.refused.contains(&pid))
                     && self.seize(thread, Activity::Native).is_ok()

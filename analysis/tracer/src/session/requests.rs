@@ -31,7 +31,7 @@ impl<S: Sink> Program for View<'_, S> {
     }
 
     fn define(&mut self, address: u64, code: &[u8]) -> PathId {
-        self.sink.define(Path::new(self.thread.pid, address, code))
+        self.sink.define(Path::new(self.thread.pid, address, code), self.code.segment(address))
     }
 }
 

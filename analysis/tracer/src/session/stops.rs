@@ -177,7 +177,8 @@ impl<S: Sink> Tracer<'_, S> {
         berth.lane.drain_all(thread, self.sink);
         let Some(recovered) = berth.lane.cache.recover(registers) else { return false };
         if let Some((address, code)) = recovered.unlogged {
-            let path = self.sink.define(Path::new(thread.pid, address, code));
+            let path =
+                self.sink.define(Path::new(thread.pid, address, code), berth.space.borrow().code.segment(address));
             self.sink.executed(thread, &[path]);
         }
         recovered.was_checking

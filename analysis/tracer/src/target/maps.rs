@@ -6,6 +6,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use procfs::FromBufRead;
 use procfs::process::{MMPermissions, MMapPath, MemoryMap, MemoryMaps};
@@ -23,6 +25,14 @@ const IN_FLIGHT: usize = 64;
 pub fn read(tid: Tid) -> io::Result<Vec<MemoryMap>> {
     let text = read_text(&format!("/proc/{}/maps", tid.0))?;
     Ok(MemoryMaps::from_buf_read(text.as_bytes()).map_err(io::Error::other)?.0)
+}
+
+/// When a mapped file was last changed, in nanoseconds.
+fn changed(tid: Tid, map: &MemoryMap) -> Option<u64> {
+    let MMapPath::Path(path) = &map.pathname else { return None };
+    let file =
+        std::fs::metadata(Path::new(&format!("/proc/{}/root", tid.0)).join(path.strip_prefix("/").ok()?)).ok()?;
+    Some((file.ctime() as u64).wrapping_mul(1_000_000_000).wrapping_add(file.ctime_nsec() as u64))
 }
 
 pub fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
@@ -46,7 +56,7 @@ pub struct CodeMap {
     /// The latest changes. We hear of a call before it is made, so `/proc` may not show it yet.
     announced: VecDeque<Range<u64>>,
     /// As they were when last read, in order of address.
-    pub segments: Vec<Segment>,
+    segments: Vec<Segment>,
 }
 
 impl CodeMap {
@@ -68,20 +78,22 @@ impl CodeMap {
             let (count, shared) = files.entry(map.inode).or_default();
             (*count, *shared) = (*count + 1, *shared || map.perms.contains(MMPermissions::SHARED));
         }
+        let loaded = |map: &MemoryMap| {
+            map.pathname == MMapPath::Vdso || map.inode != 0 && matches!(files[&map.inode], (3.., false))
+        };
         let kind = |map: &MemoryMap| {
-            let loaded = map.pathname == MMapPath::Vdso || map.inode != 0 && matches!(files[&map.inode], (3.., false));
             let changing = self.announced.iter().any(|range| overlap(range, &(map.address.0..map.address.1)));
-            if self.watched && loaded && !changing && !map.perms.contains(MMPermissions::WRITE) {
+            if self.watched && loaded(map) && !changing && !map.perms.contains(MMPermissions::WRITE) {
                 Kind::Fixed
             } else {
                 Kind::Mutable
             }
         };
         let executable = maps.iter().filter(|map| map.perms.contains(MMPermissions::EXECUTE));
-        let from_files = executable.clone().filter(|map| map.inode != 0 || map.pathname == MMapPath::Vdso);
+        let from_files = executable.clone().filter(|map| loaded(map));
         let segment = |map: &MemoryMap| Segment {
             addresses: map.address.0..map.address.1,
-            file: (libc::makedev(map.dev.0 as u32, map.dev.1 as u32), map.inode),
+            file: [libc::makedev(map.dev.0 as u32, map.dev.1 as u32), map.inode, changed(tid, map).unwrap_or(0)],
             offset: map.offset,
         };
         self.segments = from_files.map(segment).collect();
@@ -92,6 +104,11 @@ impl CodeMap {
     fn region(&self, address: u64) -> Option<(Range<u64>, Kind)> {
         let (&start, &(end, kind)) = self.regions.range(..=address).next_back()?;
         (address < end).then_some((start..end, kind))
+    }
+
+    pub fn segment(&self, address: u64) -> Option<&Segment> {
+        let after = self.segments.partition_point(|segment| segment.addresses.end <= address);
+        self.segments.get(after).filter(|segment| segment.addresses.contains(&address))
     }
 
     pub fn is_executable(&self, address: u64) -> bool {
@@ -135,6 +152,7 @@ impl CodeMap {
             self.regions.extend((start < range.start).then_some((start, (range.start, kind))));
             self.regions.extend((range.end < end).then_some((range.end, (end, kind))));
         }
+        self.segments.retain(|segment| !replaces || !overlap(&segment.addresses, range));
         if !replaces && !range.is_empty() {
             self.regions.extend(executable.then_some((range.start, (range.end, Kind::Mutable))));
             self.announced.truncate(IN_FLIGHT - 1);

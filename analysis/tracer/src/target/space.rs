@@ -90,6 +90,11 @@ impl Space {
         }
     }
 
+    /// Frees nearly all the memory of the idle lanes.
+    pub fn trim(&mut self) {
+        self.idle.iter_mut().for_each(Lane::trim);
+    }
+
     fn borrow_thread<'a>(&self, tid: Tid, stops: &'a mut Stops) -> io::Result<Injector<'a>> {
         Injector::new(tid, stops, self.site.ok_or(io::ErrorKind::NotFound)?)
     }

@@ -159,9 +159,9 @@ impl Cache {
         (self.marks, self.fragments, self.originals, self.homes, self.landings) = Default::default();
     }
 
-    /// Bytes of translated code.
-    pub fn size(&self) -> u32 {
-        self.asm.origin - FRAGMENTS
+    /// Whether it has translated anything since it last shrank.
+    pub fn holds_memory(&self) -> bool {
+        self.marks.capacity() > 0
     }
 
     /// Makes the checks of code in `range` fail wherever `executable` is false for its page, and pass elsewhere.

@@ -175,7 +175,7 @@ struct Recorder {
 }
 
 impl Sink for Recorder {
-    fn define(&mut self, path: Path) -> PathId {
+    fn define(&mut self, path: Path, _: Option<&jitscope_tracer::Segment>) -> PathId {
         let blocks =
             path.blocks().flat_map(|block| Decoder::with_ip(64, block.code, block.address, DecoderOptions::NONE));
         self.paths.push(blocks.map(|instruction| instruction.ip()).collect());
@@ -234,6 +234,9 @@ pub fn trace_after(prepare: impl FnOnce(), target: Target, plan: Plan) -> Result
             if let Some(thread) = chosen {
                 tracer.sink().enough = tracer.sink().report.instructions + random.u64(1..500_000);
                 tracer.burst(thread, Duration::from_micros(random.u64(100..20_000)));
+                if random.u8(..8) == 0 {
+                    tracer.forget_translations();
+                }
             }
             random.choice(tracer.running_threads()).into_iter().for_each(|thread| tracer.peek(thread));
             tracer.run_for(Duration::from_micros(random.u64(..300)));

@@ -51,9 +51,9 @@ struct Merge {
 
 struct Merger<'a> {
     graph: &'a Graph,
-    /// By the id of the block that each began with.
+    /// In the order of the blocks that they began with.
     groups: Vec<Group>,
-    /// For each block, its group and its offset there.
+    /// For each block, its group and its offset there. A block that is not to be chained has no valid group.
     home: Vec<(usize, u64)>,
     /// The links between each pair of neighbouring groups; empty once the pair is gone.
     between: Vec<Vec<Link>>,
@@ -77,16 +77,16 @@ pub(super) fn chains(graph: &Graph, blocks: &[BlockId], weight: impl Fn(f64) -> 
 
 impl<'a> Merger<'a> {
     fn new(graph: &'a Graph, blocks: &[BlockId], weight: impl Fn(f64) -> f64) -> Self {
-        let groups = graph.ids().map(|_| Group::default()).collect();
-        let home = graph.ids().map(|id| (id.index(), 0)).collect();
-        let mut this = Self { graph, groups, home, between: Vec::new(), queue: BinaryHeap::new() };
+        let home = vec![(usize::MAX, 0); graph.blocks.len()];
+        let mut this = Self { graph, groups: Vec::new(), home, between: Vec::new(), queue: BinaryHeap::new() };
         for &id in blocks {
-            this.groups[id.index()] = Group { blocks: vec![id], bytes: this.size(id), ..Group::default() };
+            this.home[id.index()].0 = this.groups.len();
+            this.groups.push(Group { blocks: vec![id], bytes: this.size(id), ..Group::default() });
         }
-        for &from in blocks {
+        for (source, &from) in blocks.iter().enumerate() {
             for edge in graph[from].edges() {
-                let to = edge.target;
-                if to == from || edge.count == 0 || this.groups[to.index()].blocks.is_empty() {
+                let (to, target) = (edge.target, this.home[edge.target.index()].0);
+                if to == from || edge.count == 0 || target >= blocks.len() {
                     continue;
                 }
                 let adjacent = match graph[from].terminator {
@@ -95,9 +95,9 @@ impl<'a> Merger<'a> {
                     _ => 1.0,
                 };
                 let fresh = this.between.len();
-                let pair = *this.groups[from.index()].neighbours.entry(to.index()).or_insert(fresh);
+                let pair = *this.groups[source].neighbours.entry(target).or_insert(fresh);
                 if pair == fresh {
-                    this.groups[to.index()].neighbours.insert(from.index(), pair);
+                    this.groups[target].neighbours.insert(source, pair);
                     this.between.push(Vec::new());
                 }
                 this.between[pair].push(Link { from, to, weight: weight(edge.count as f64), adjacent });
