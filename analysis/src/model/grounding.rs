@@ -262,8 +262,13 @@ fn native_speed(recording: &Recording, trace: &Trace, calibration: &Calibration)
             rate.instructions > 0.0 && rate.seconds * 1e9 > rate.instructions * calibration.costs.op / 2.0
         };
         let rates = || trace.native_rates.iter().filter(is_possible);
-        let weight = |rate: &NativeRate| rate.relative_error.max(REGULAR_ERROR).powi(-2);
-        let speed = Mean::of(rates().map(|rate| (weight(rate), rate.instructions / rate.seconds / 1e9)));
+        let per_ns = |rate: &NativeRate| rate.instructions / rate.seconds / 1e9;
+        let variance = |rate: &NativeRate| rate.relative_error.max(REGULAR_ERROR).powi(2);
+        // Where phases differ in speed, one that is easy to measure must not stand for the rest.
+        let middle = Mean::of(rates().map(|rate| (1.0 / variance(rate), per_ns(rate).ln()))).value;
+        let scatter = Mean::of(rates().map(|rate| (1.0 / variance(rate), (per_ns(rate).ln() - middle).powi(2)))).value;
+        let weight = |rate: &NativeRate| 1.0 / (variance(rate) + scatter);
+        let speed = Mean::of(rates().map(|rate| (weight(rate), per_ns(rate))));
         let each = Mean::of(rates().map(|rate| (weight(rate), rate.relative_error))).value;
         let spread = (Z * (speed.error / speed.value).hypot(each / (rates().count() as f64).sqrt())).exp();
         let value = 1.0 / speed.value;

@@ -128,8 +128,12 @@ impl Remainder {
                 (libc::SYS_sendto, r.rdx, vector(at, count)?)
             }
             libc::SYS_recvmsg if waits_for_all(r.rdx) => {
-                // Ancillary data may end such a call early, and asking again without room for it would drop it.
-                let [at, count, 0] = tid.read_quads(r.rsi + 16)? else { return None };
+                // Ancillary data may end such a call early, and asking again without room for it would drop it. TCP
+                // gives some with every call or with none.
+                let [at, count, room, received] = tid.read_quads(r.rsi + 16)?;
+                if room != 0 && (received != 0 || !protocol(path(r.rdi)).starts_with(b"TCP")) {
+                    return None;
+                }
                 (libc::SYS_recvfrom, r.rdx, vector(at, count)?)
             }
             // Filling a pipe ends these calls without us too, and asking again would block.
@@ -183,7 +187,12 @@ fn skip(buffers: &mut Vec<[u64; 2]>, mut bytes: u64) {
 
 /// Whether the socket at `path` is a byte stream, so that two reads are the same as one.
 fn is_stream(path: String) -> bool {
-    let mut name = [0u8; 32];
-    program::attribute(path.as_ref(), c"system.sockprotoname", &mut name);
+    let name = protocol(path);
     name.starts_with(b"TCP") || name.starts_with(b"UNIX-STREAM")
+}
+
+fn protocol(socket: String) -> [u8; 32] {
+    let mut name = [0; 32];
+    program::attribute(socket.as_ref(), c"system.sockprotoname", &mut name);
+    name
 }

@@ -1,5 +1,6 @@
 // System calls that block. No handler runs in the first part, so none may fail or come up short.
 #include "common.h"
+#include <netinet/in.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
@@ -43,6 +44,17 @@ static void on_tick(int number, siginfo_t *info, void *context) {}
     CHECK(memcmp(sent, received, SIZE) == 0);                         \
 } while (0)
 
+// Connects `ends` through the loopback interface, if there is one.
+static int connect_by_tcp(void) {
+    struct sockaddr_in place = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    struct sockaddr *address = (struct sockaddr *)&place;
+    int server = socket(AF_INET, SOCK_STREAM, 0);
+    if (bind(server, address, sizeof place) || listen(server, 1)) return 0;
+    CHECK(getsockname(server, address, &(socklen_t){sizeof place}) == 0);
+    ends[1] = socket(AF_INET, SOCK_STREAM, 0);
+    return connect(ends[1], address, sizeof place) == 0 && (ends[0] = accept(server, NULL, NULL)) >= 0;
+}
+
 int main(void) {
     main_thread = pthread_self();
     CHECK(getrandom(sent, SIZE, 0) == SIZE);
@@ -50,6 +62,9 @@ int main(void) {
     CHECK(pipe(ends) == 0);
     TRANSFER(read_slowly, write(ends[1], sent, SIZE));
     TRANSFER(read_slowly, writev(ends[1], parts, 3));
+    char room[64];
+    struct msghdr roomy = {NULL, 0, &(struct iovec){received, SIZE}, 1, room, sizeof room};
+    if (connect_by_tcp()) TRANSFER(write_slowly, recvmsg(ends[0], &roomy, MSG_WAITALL));
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     TRANSFER(read_slowly, send(ends[1], sent, SIZE, 0));
     TRANSFER(read_slowly, sendmsg(ends[1], &(struct msghdr){.msg_iov = parts, .msg_iovlen = 3}, 0));
