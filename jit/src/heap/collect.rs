@@ -78,6 +78,11 @@ impl Tracer<'_> {
         self.claim(cell);
     }
 
+    /// The same, given any address inside the cell.
+    pub(super) fn mark_leaf_around(&mut self, address: usize) {
+        self.claim(self.space.cell_around(address).expect("a reference points into the heap"));
+    }
+
     fn drain(&mut self) {
         while let Some(cell) = self.pending.pop() {
             // SAFETY: only intact objects are queued.

@@ -238,10 +238,19 @@ impl Space {
     #[inline]
     pub(super) fn object_containing(&self, address: usize) -> Option<NonNull<Header>> {
         let offset = address.wrapping_sub(self.base);
-        let start = if let Some(page) = self.pages.get(offset / PAGE_BYTES) {
+        let is_intact = self.pages.get(offset / PAGE_BYTES).is_none_or(|page| {
             let cell = page.cell_at(offset);
-            let intact = cell < page.reached as usize || (cell < page.cells() && page.is_marked(cell));
-            intact.then(|| address - offset % PAGE_BYTES + cell * page.class.bytes())?
+            cell < page.reached as usize || (cell < page.cells() && page.is_marked(cell))
+        });
+        self.cell_around(address).filter(|_| is_intact)
+    }
+
+    /// The cell or large object that contains this address, whether or not it is in use.
+    #[inline]
+    pub(super) fn cell_around(&self, address: usize) -> Option<NonNull<Header>> {
+        let offset = address.wrapping_sub(self.base);
+        let start = if let Some(page) = self.pages.get(offset / PAGE_BYTES) {
+            address - offset % PAGE_BYTES + page.cell_at(offset) * page.class.bytes()
         } else if (self.large_span.0..=self.large_span.1).contains(&address) {
             let (&start, large) = self.large.range(..=address).next_back()?;
             (address - start <= large.layout.size()).then_some(start)?

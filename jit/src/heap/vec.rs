@@ -137,6 +137,27 @@ impl<T: Copy> GcVec<T> {
     }
 }
 
+impl GcVec<u8> {
+    /// Removes the first bytes by starting later in the same storage.
+    ///
+    /// # Safety
+    ///
+    /// The owner must trace the vector by [`Self::trace_storage_around`].
+    pub unsafe fn skip(&mut self, count: usize) {
+        assert!(count <= self.len());
+        // SAFETY: the new start is inside the storage, or at its end.
+        self.items = unsafe { self.items.add(count) };
+        (self.tagged_len, self.tagged_capacity) = (self.tagged_len - count * 2, self.tagged_capacity - count * 2);
+    }
+
+    /// Keeps the storage alive, wherever in it the bytes start.
+    pub fn trace_storage_around(&self, tracer: &mut Tracer) {
+        if self.tagged_capacity != 0 {
+            tracer.mark_leaf_around(self.items.addr().get());
+        }
+    }
+}
+
 impl<T> Default for GcVec<T> {
     fn default() -> Self {
         Self::new()

@@ -46,7 +46,21 @@ impl Bytes {
 pub struct ByteArray {
     pub bytes: GcVec<u8>,
 }
-trace_fields!(ByteArray: bytes);
+
+impl Trace for ByteArray {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.bytes.trace_storage_around(tracer);
+    }
+}
+
+impl Gc<ByteArray> {
+    /// Deletes the first bytes without moving the others, so that a buffer is consumed in linear time.
+    #[allow(unsafe_code)]
+    pub fn drop_front(self, count: usize) {
+        // SAFETY: a byte array is traced as `skip` requires, and its vector never passes to another owner.
+        unsafe { self.edit_plain().bytes.skip(count) };
+    }
+}
 
 /// An `array.array`: items of one C type, in the machine's byte order. The type never changes.
 #[repr(C)]

@@ -47,3 +47,12 @@ for attempt in (lambda: b"a\xe2\x82".decode(), lambda: b"\xff".decode("ascii"), 
         attempt()
     except UnicodeError as error:
         print(error, error.encoding, error.object, error.start, error.end, error.reason)
+
+# A buffer that is consumed from its front keeps its storage, small or large, through collections.
+buffers, checksum = [bytearray(b"abc") * size for size in (0, 1, 40, 4000)], 0
+for step in range(3000):
+    for buffer in buffers:
+        del buffer[: step % 9]
+        buffer += bytes(range(step % 7))
+        checksum += buffer.pop(0) + sum(buffer[-3:]) if step % 5 == 0 and buffer else len([step] * 99)
+print(checksum, [(len(buffer), buffer[:9]) for buffer in buffers])

@@ -247,6 +247,10 @@ pub fn delete_item(vm: &mut Vm, container: Value, key: Value) -> PyResult<Option
         Place::Item(position) => Span::single(position),
         Place::Span(span) => span,
     };
+    if let (Some(array), 0, 1) = (container.cast::<ByteArray>(), span.start, span.step) {
+        array.drop_front(span.count);
+        return Ok(Some(()));
+    }
     match sequence::resizable_bytes(vm, container) {
         Some((bytes, width)) => span.delete(bytes, width),
         None => container.cast::<List>().into_iter().for_each(|list| span.delete(list.rearrange(), 1)),
