@@ -257,7 +257,10 @@ def peak_memory(recorder: subprocess.Popen[bytes]) -> float:
 
 
 def bench_long(only: list[str]) -> bool:
-    programs = {"Node": transpile(1_000_000), "HotSpot": ["java", str(WORKLOADS / "Compile.java"), str(TOOLS / "javac/java.xml")]}
+    programs = {
+        "Node": transpile(1_000_000),
+        "HotSpot": ["java", str(WORKLOADS / "Compile.java"), str(TOOLS / "javac/java.xml")],
+    }
     heading("Ten minutes of", "Recording", "Memory")
     passed = True
     for name, command in programs.items():

@@ -12,6 +12,7 @@ mod error;
 pub mod experiment;
 pub mod findings;
 pub mod import;
+mod memory;
 pub mod model;
 pub mod output_file;
 pub mod record;

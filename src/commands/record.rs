@@ -107,14 +107,14 @@ impl Args {
         };
         // The summary is worked out meanwhile, but shown only once the recording is safe.
         let findings = thread::scope(|scope| {
-            let analysis = (!self.quiet).then(|| scope.spawn(|| Findings::with_remedies(&recording)));
-            {
-                let _interrupts = record::Interrupts::catch();
-                let _progress = Progress::spinner("saving the recording");
-                recording.save_to(&output)?;
-            }
-            let _progress = Progress::spinner("analysing");
-            anyhow::Ok(analysis.map(|analysis| analysis.join().unwrap_or_else(|panic| resume_unwind(panic))))
+            let interrupts = record::Interrupts::catch();
+            let saving = scope.spawn(|| {
+                let _until_saved = interrupts;
+                recording.save_to(&output)
+            });
+            let _progress = Progress::spinner(if self.quiet { "saving the recording" } else { "saving and analysing" });
+            let findings = (!self.quiet).then(|| Findings::with_remedies(&recording));
+            saving.join().unwrap_or_else(|panic| resume_unwind(panic)).map(|()| findings)
         })?;
         // Trouble with the summary does not change the exit status.
         match findings {

@@ -4,7 +4,7 @@ use super::Traced;
 use super::comparison::{Layout, Workload};
 use crate::model::Estimate;
 use crate::what_if::{self, Algorithm, Options, WhatIf};
-use crate::{Recording, Result};
+use crate::{Recording, Result, memory};
 
 /// Where generated code runs less than this share of the instructions, the runtime's own layout is tried too.
 const MOSTLY_GENERATED: f64 = 0.8;
@@ -22,6 +22,7 @@ impl Remedies {
         let everything = Options { layouts: vec![Algorithm::ExtTsp.into()], move_native: true, ..Options::quick() };
         let native_too =
             (generated.movable_share < MOSTLY_GENERATED).then(|| what_if::predict(recording, &everything, |_| ()));
+        memory::give_back();
         Ok(Self { generated, native_too: native_too.transpose()? })
     }
 

@@ -36,7 +36,7 @@ pub(crate) use weighted::Rounder;
 use weighted::Weighted;
 
 use crate::calibration::Calibration;
-use crate::{Recording, Result};
+use crate::{Recording, Result, memory};
 
 /// Blocks replayed beforehand to solve for the backend, so that the main pass need keep only one burst in memory.
 const PILOT_BLOCKS: usize = 4_000_000;
@@ -68,6 +68,9 @@ pub fn simulate(recording: &Recording) -> Result<Simulation> {
         });
         receiver.into_iter().map(replay).unzip()
     });
+    drop(fetcher);
+    drop(image);
+    memory::give_back();
     let mut bursts = vec![Counts::default(); trace.bursts.len()];
     for (part, counts) in parts.iter().zip(grounded.weigh(&timed, &counts)) {
         bursts[part.burst] = counts;

@@ -16,7 +16,7 @@ use crate::model::{Cpu, Estimate, Grounding, NativeSpeed};
 use crate::recording::{Doubt, Event, EventId, Machine, Source, Unit};
 use crate::symbols::{self, Capture, ChangeKind, Site, Space};
 use crate::trace::{self, TimerSample, Window};
-use crate::{Error, Recording, Result};
+use crate::{Error, Recording, Result, memory};
 
 pub(super) struct Session {
     pid: u32,
@@ -135,7 +135,8 @@ impl Session {
         let mut recording = symbols::resolve(capture, &mut watch.finder, false)?;
         watch.explain(&mut recording, notify);
         recording.native_speed = frequency.and_then(|frequency| native_speed(&recording, frequency));
-
+        drop(watch);
+        memory::give_back();
         Ok(recording)
     }
 }
