@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Caller, Traced, calls, no_counts, share};
 use crate::Recording;
 use crate::model::Counts;
-use crate::recording::{Code, Event, EventId, Frame, FunctionId, Id, Kind, Sample, ThreadId, Tier};
+use crate::recording::{Code, Event, EventId, Frame, FunctionId, Id, Kind, Pool, Sample, ThreadId, Tier};
 
 /// What some part of a program cost by itself, callees apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -298,7 +298,7 @@ fn tier_groups(recording: &Recording, mut tiers: Tally<&'static str>) -> Vec<Gro
     groups
 }
 
-/// Threads of one name are a pool, and are merged. A main thread stays apart, since others inherit its name.
+/// One group for each pool of threads.
 fn thread_groups(recording: &Recording, mut threads: Tally<ThreadId>, traced: Option<&Traced>) -> Vec<Group> {
     let nothing = threads.nothing;
     let by_tid: FxHashMap<_, _> = recording.threads.entries().map(|(id, thread)| (thread.tid, id)).collect();
@@ -308,21 +308,19 @@ fn thread_groups(recording: &Recording, mut threads: Tally<ThreadId>, traced: Op
         let cost = Cost { counts: Some(moment.counts), ..nothing };
         match by_tid.get(&burst.tid) {
             Some(&thread) => threads.add(thread, &cost),
-            None => pools.add(("", burst.tid == burst.pid), &cost),
+            None => pools.add(Pool::unnamed(burst.pid, burst.tid), &cost),
         }
     }
-    let mut members: FxHashMap<_, usize> = FxHashMap::default();
+    let (pool_of, mut members) = (recording.pools(), FxHashMap::<_, usize>::default());
     for (&id, cost) in &threads.costs {
-        let thread = &recording.threads[id];
-        let pool = (thread.name.as_str(), thread.tid == recording.processes[thread.process].pid);
-        pools.add(pool, cost);
-        *members.entry(pool).or_default() += 1;
+        pools.add(pool_of[id], cost);
+        *members.entry(pool_of[id]).or_default() += 1;
     }
-    pools.groups(|pool @ (name, is_main)| {
-        let name = if name.is_empty() { "[unnamed]" } else { name };
+    pools.groups(|pool @ Pool { name, numbered, is_main }| {
+        let name = format!("{}{}", if name.is_empty() { "[unnamed]" } else { name }, if numbered { "*" } else { "" });
         match (members.get(&pool).copied().unwrap_or(1), is_main) {
             (1, true) => format!("{name} (main)"),
-            (1, false) => name.to_owned(),
+            (1, false) => name,
             (count, true) => format!("{name} ({count} processes)"),
             (count, false) => format!("{name} ({count} threads)"),
         }

@@ -11,7 +11,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::Recording;
-use crate::recording::{Frame, FunctionId, Id, Kind, MappingId, Sample, Tier};
+use crate::recording::{Frame, FunctionId, Id, Kind, MappingId, Pool, Sample, Tier};
 use crate::trace::{Burst, Trace};
 
 /// With fewer samples, the bursts' own weights are the better guide.
@@ -25,9 +25,6 @@ const ROUNDS: usize = 5;
 const REGION_BYTES: u64 = 1 << 14;
 /// One in this many of a burst's blocks is looked at. It is prime, so as not to keep step with a loop.
 const STRIDE: usize = 31;
-
-/// The main threads that have one name, or the other threads that have it. As a rule they share their work.
-type Pool<'a> = (&'a str, bool);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Region {
@@ -92,15 +89,14 @@ pub(super) fn burst_weights(recording: &Recording, trace: &Trace) -> Vec<f64> {
     let fullness = |burst: &Burst| (burst.instructions as f64 / full).clamp(1e-9, 1.0);
     let mut weights: Vec<f64> = trace.bursts.iter().map(|burst| given(burst) * fullness(burst)).collect();
 
-    let names: FxHashMap<u32, &str> = recording.threads.iter().map(|thread| (thread.tid, &*thread.name)).collect();
-    let pool = |pid: u32, tid: u32| -> Pool { (names.get(&tid).copied().unwrap_or_default(), tid == pid) };
+    let pools = recording.pools();
+    let by_tid: FxHashMap<u32, Pool> = recording.threads.iter().map(|thread| thread.tid).zip(pools.to_vec()).collect();
     let regions = Regions::new(recording, trace);
     let (event, first) = (recording.main_event(), trace.bursts.iter().map(|burst| burst.time.start).min());
     let mut samples: FxHashMap<(Pool, Region), f64> = FxHashMap::default();
     for sample in recording.samples.iter().filter(|sample| Some(sample.event) == event && Some(sample.time) >= first) {
-        let thread = &recording.threads[sample.thread];
         if let Some(region) = regions.of(recording.leaf(sample)) {
-            *samples.entry((pool(recording.processes[thread.process].pid, thread.tid), region)).or_default() += 1.0;
+            *samples.entry((pools[sample.thread], region)).or_default() += 1.0;
         }
     }
     if samples.values().sum::<f64>() < FEWEST_SAMPLES as f64 {
@@ -109,8 +105,9 @@ pub(super) fn burst_weights(recording: &Recording, trace: &Trace) -> Vec<f64> {
 
     let mut visitors: FxHashMap<(Pool, Region), Vec<(usize, f64)>> = FxHashMap::default();
     for (index, burst) in trace.bursts.iter().enumerate() {
+        let pool = by_tid.get(&burst.tid).copied().unwrap_or(Pool::unnamed(burst.pid, burst.tid));
         for (region, share) in regions.shares(trace, burst) {
-            visitors.entry((pool(burst.pid, burst.tid), region)).or_default().push((index, share));
+            visitors.entry((pool, region)).or_default().push((index, share));
         }
     }
     for _ in 0..ROUNDS {

@@ -11,6 +11,7 @@
 mod code;
 mod doubt;
 mod file;
+mod pools;
 mod run;
 mod samples;
 mod table;
@@ -23,6 +24,7 @@ pub use code::{Code, Frame, Function, Kind, Label, Line, Mapping, SourceFrame, T
 pub use doubt::Doubt;
 pub use file::FORMAT;
 pub(crate) use file::MAGIC;
+pub(crate) use pools::Pool;
 pub use run::{Exit, Machine, Process, RuntimeSetup, Source, Thread};
 pub use samples::{Branch, Event, Sample, Stack, Unit};
 pub use table::{CodeId, EventId, FileId, FrameId, FunctionId, Id, MappingId, ProcessId, StackId, Table, ThreadId};

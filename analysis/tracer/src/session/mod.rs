@@ -30,8 +30,9 @@ use crate::{Obstacle, Post, Sink, Thread, Warning};
 /// The longest sleep before we look for tracees that have vanished.
 const NAP: Duration = Duration::from_millis(100);
 const ROUNDS_PER_CLOCK_READ: u32 = 8;
-/// A burst ends when its thread has been blocked for this long.
+/// A burst ends when its thread is blocked, and has in this long logged too little to have done more than poll a lock.
 const STALL: Duration = Duration::from_millis(10);
+const IDLE_LOG_BYTES: u64 = 1024;
 /// How long to wait for a thread that does not stop, such as one in an uninterruptible sleep.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -348,7 +349,8 @@ impl<'a, S: Sink> Tracer<'a, S> {
         while wanted(self) && started.elapsed() < limit {
             let before = progress(self);
             self.serve_while(STALL, wanted);
-            if progress(self) == before && proc::is_blocked(thread) {
+            let logged = progress(self).unwrap_or(0).abs_diff(before.unwrap_or(0));
+            if logged < IDLE_LOG_BYTES && proc::is_blocked(thread) {
                 break;
             }
         }
