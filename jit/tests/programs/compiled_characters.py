@@ -25,3 +25,16 @@ for item in ["a"] * 200 + [1]:
         item in "abc" and item < "b"
     except TypeError:
         print("TypeError")
+
+
+class Word(str):
+    pass
+
+
+def joined_and_recased(text):
+    joined, lower, upper = text.join([text, text]), text.lower(), text.upper()
+    return type(joined).__name__, len(joined), joined[1], lower == text, isinstance(upper, str), upper[0]
+
+
+for sample in (b"ab", bytearray(b"ab"), "ab", Word("ab")):
+    print({joined_and_recased(sample) for _ in range(300)})

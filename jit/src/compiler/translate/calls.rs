@@ -72,7 +72,8 @@ impl Translator<'_> {
                 let builtin = self.pin(callee)?.cast::<Builtin>().ok_or(Stop::Generic)?;
                 match self.intrinsic(builtin, arguments) {
                     Err(Stop::Generic) => {
-                        self.call_native(builtin.function, arguments, result_of(builtin.qualified_name))
+                        let receiver = arguments.first().and_then(|&receiver| self.kind(receiver));
+                        self.call_native(builtin.function, arguments, result_of(builtin.qualified_name, receiver))
                     }
                     inlined => inlined,
                 }

@@ -32,13 +32,16 @@ fn math_function(name: &str) -> Option<MathFunction> {
     math!(name, "math.sin" => sin, "math.cos" => cos, "math.tan" => tan, "math.exp" => exp, "math.log" => ln, "math.atan" => atan)
 }
 
-/// The type of whatever a builtin returns.
-pub(super) fn result_of(name: &str) -> Type {
+/// The type of whatever a builtin returns, given the kind of its first argument if that is known.
+///
+/// Bytes and byte arrays share the methods of strs, names included.
+pub(super) fn result_of(name: &str, receiver: Option<Kind>) -> Type {
     match name {
-        "ord" | "str.find" | "str.count" | "list.index" | "list.count" => Type::INT,
+        "ord" | "str.find" | "str.count" => Type::INT,
         "isinstance" | "hasattr" | "str.startswith" | "str.endswith" => Type::BOOL,
         _ if name.starts_with("str.is") => Type::BOOL,
-        "chr" | "str.join" | "str.lower" | "str.upper" => STR,
+        "chr" => STR,
+        "str.join" | "str.lower" | "str.upper" if receiver == Some(Kind::Str) => STR,
         "sorted" | "str.split" => of_kind(Kind::List),
         _ => Type::DEFINED,
     }
