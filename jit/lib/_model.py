@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+_ABSENT = object()
+
 
 class mappingproxy:
     """A read-only view of a mapping."""
@@ -19,18 +21,17 @@ class mappingproxy:
     def __init__(self, source: Any) -> None:
         self._source = source
 
-    def _contents(self, key: object = None) -> Any:
-        """The mapping, or if a key is given, at least that part of it."""
+    def _contents(self) -> Any:
         return self._source
 
     def __getitem__(self, key: object) -> Any:
-        return self._contents(key)[key]
+        return self._source[key]
 
     def __contains__(self, key: object) -> bool:
-        return key in self._contents(key)
+        return key in self._source
 
     def get(self, key: object, default: object = None) -> Any:
-        return self._contents(key).get(key, default)
+        return self._source.get(key, default)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(list(self._contents()))
@@ -68,8 +69,19 @@ class ClassNamespace(mappingproxy):
 
     __slots__ = ()
 
-    def _contents(self, key: object = None) -> Any:
-        return _native.namespace(self._source, key if isinstance(key, str) else None)
+    def _contents(self) -> Any:
+        return _native.namespace(self._source)
+
+    def __getitem__(self, key: object) -> Any:
+        if (value := _native.variable(self._source, key, _ABSENT)) is _ABSENT:
+            raise KeyError(key)
+        return value
+
+    def __contains__(self, key: object) -> bool:
+        return _native.variable(self._source, key, _ABSENT) is not _ABSENT
+
+    def get(self, key: object, default: object = None) -> Any:
+        return _native.variable(self._source, key, default)
 
 
 class Globals(ClassNamespace):
@@ -84,7 +96,7 @@ class Globals(ClassNamespace):
         self.pop(key)
 
     def pop(self, key: str, *default: object) -> Any:
-        value = self._contents(key).pop(key, *default)
+        value = self.get(key, *default) if default else self[key]
         if key in self:
             delattr(self._source, key)
         return value
@@ -107,9 +119,10 @@ _views: dict[object, Globals] = {}
 
 
 def globals_of(module: object) -> Globals:
-    if module not in _views:
-        _views[module] = Globals(module)
-    return _views[module]
+    view = _views.get(module)
+    if view is None:
+        view = _views[module] = Globals(module)
+    return view
 
 
 def _show_type(value: Any) -> str:

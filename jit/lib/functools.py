@@ -122,6 +122,8 @@ def total_ordering(cls: Any) -> Any:
 class _Cache:
     """Results in the order of their last use, if their number is limited."""
 
+    Info: Any = None
+
     def __init__(self, maxsize: int | None, typed: bool) -> None:
         self.maxsize, self.typed = maxsize, typed
         self.clear()
@@ -131,10 +133,12 @@ class _Cache:
         self.hits = self.misses = 0
 
     def info(self) -> Any:
-        from collections import namedtuple
+        if _Cache.Info is None:
+            from collections import namedtuple
 
-        CacheInfo = namedtuple("CacheInfo", "hits misses maxsize currsize")
-        return CacheInfo(self.hits, self.misses, self.maxsize, len(self.results))
+            CacheInfo = namedtuple("CacheInfo", "hits misses maxsize currsize")
+            _Cache.Info = CacheInfo
+        return _Cache.Info(self.hits, self.misses, self.maxsize, len(self.results))
 
     def wrap(self, function: Any) -> Any:
         def wrapper(*args: Any, **keywords: Any) -> Any:

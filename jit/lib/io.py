@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 SEEK_SET, SEEK_CUR, SEEK_END = 0, 1, 2
+_PAGE = 256
 
 
 class UnsupportedOperation(OSError, ValueError):
@@ -20,9 +21,10 @@ class UnsupportedOperation(OSError, ValueError):
 
 
 class _MemoryFile:
-    """A position in contents that a subclass keeps, through `_contents`, `_store` and `_cut`."""
+    """A position in contents that a subclass keeps, through `_fetch`, `_store` and `_cut`."""
 
-    _contents: Any
+    _size: int
+    _fetch: Any
     _store: Any
     _cut: Any
     _NEWLINE: Any
@@ -40,6 +42,8 @@ class _MemoryFile:
         if data:
             self._store(self.__position, data)
             self.__position += len(data)
+            if self.__position > self._size:
+                self._size = self.__position
         return len(data)
 
     def writelines(self: Any, lines: Iterable[Any], /) -> None:
@@ -48,11 +52,13 @@ class _MemoryFile:
 
     def __take(self, size: int | None, line: bool) -> Any:
         _MemoryFile.flush(self)
-        contents, start = self._contents(), self.__position
-        end = (line and contents.find(self._NEWLINE, start) + 1) or len(contents)
-        data = contents[start : end if size is None or size < 0 else min(end, start + size)]
+        start = self.__position
+        end = self._size if size is None or size < 0 else min(self._size, start + size)
+        if end <= start:
+            return self._NEWLINE[:0]
+        data = self._fetch(start, end, line)
         self.__position = start + len(data)
-        return bytes(data) if type(data) is bytearray else data
+        return data
 
     def read(self, size: int | None = -1, /) -> Any:
         return self.__take(size, False)
@@ -63,7 +69,10 @@ class _MemoryFile:
     def readlines(self, hint: int | None = -1, /) -> list[Any]:
         if hint is not None and hint > 0:
             _unsupported("a hint to readlines of a file in memory")
-        return list(self)
+        if type(self) is not StringIO and type(self) is not BytesIO:
+            return list(self)
+        *lines, rest = self.read().split(self._NEWLINE)
+        return [line + self._NEWLINE for line in lines] + ([rest] if rest else [])
 
     def tell(self) -> int:
         _MemoryFile.flush(self)
@@ -77,7 +86,7 @@ class _MemoryFile:
         if offset and whence and isinstance(self, StringIO):
             raise OSError("Can't do nonzero cur-relative seeks")
         position = _MemoryFile.tell(self)
-        self.__position = max(offset + (len(self._contents()) if whence == 2 else position if whence else 0), 0)
+        self.__position = max(offset + (self._size if whence == 2 else position if whence else 0), 0)
         return self.__position
 
     def truncate(self, size: int | None = None, /) -> int:
@@ -85,7 +94,9 @@ class _MemoryFile:
         if size < 0:
             raise ValueError(f"Negative size value {size}")
         _MemoryFile.flush(self)
-        self._cut(size)
+        if size < self._size:
+            self._cut(size)
+            self._size = size
         return size
 
     def close(self) -> None:
@@ -115,7 +126,7 @@ class _MemoryFile:
 
 
 class StringIO(_MemoryFile):
-    """Writes that follow one another wait in `__parts`, to go from `__start` to `__end` of the text when it is read."""
+    """The text is in pages of equal length, so that a change copies little, and then `__parts` not yet put in pages."""
 
     _NEWLINE = "\n"
 
@@ -125,32 +136,55 @@ class StringIO(_MemoryFile):
         if initial_value is not None and not isinstance(initial_value, str):
             raise TypeError(f"initial_value must be str or None, not {type(initial_value).__name__}")
         super().__init__()
-        self.__text, self.__start, self.__end = initial_value or "", 0, 0
-        self.__parts: list[str] = []
+        self.__pages: list[str] = []
+        self.__parts = [initial_value] if initial_value else []
+        self._size = len(initial_value or "")
 
-    def _contents(self) -> str:
+    def __paged(self) -> list[str]:
+        pages = self.__pages
         if self.__parts:
-            text, start = self.__text, self.__start
-            before = text[:start] if start <= len(text) else text.ljust(start, "\0")
-            self.__text = before + "".join(self.__parts)
-            if self.__end < len(text):
-                self.__text += text[self.__end :]
-            self.__parts = []
-        return self.__text
+            text = (pages.pop() if pages else "") + "".join(self.__parts)
+            self.__parts.clear()
+            for start in range(0, len(text), _PAGE):
+                pages.append(text[start : start + _PAGE])
+        return pages
+
+    def _fetch(self, start: int, end: int, line: bool) -> str:
+        if end - start == self._size and not line:
+            return StringIO.getvalue(self)
+        pages, text = self.__paged(), ""
+        while start < end:
+            page, offset = pages[start // _PAGE], start % _PAGE
+            after = page.find("\n", offset) + 1 if line else 0
+            text += page[offset : min(after or _PAGE, offset + end - start)]
+            start = end if after else start + _PAGE - offset
+        return text
 
     def _store(self, start: int, text: str) -> None:
-        if start != self.__end or not self.__parts:
-            self._contents()
-            self.__start = start
-        self.__parts.append(text)
-        self.__end = start + len(text)
+        done = 0
+        while start + done < self._size and done < len(text):
+            pages, number, offset = self.__paged(), (start + done) // _PAGE, (start + done) % _PAGE
+            page, piece = pages[number], text[done : done + _PAGE - offset]
+            pages[number] = page[:offset] + piece + page[offset + len(piece) :]
+            done += len(piece)
+        if start > self._size:
+            self.__parts.append("\0" * (start - self._size))
+        if done < len(text):
+            self.__parts.append(text[done:] if done else text)
 
     def _cut(self, size: int) -> None:
-        self.__text = self._contents()[:size]
+        pages = self.__paged() if size else self.__pages
+        self.__parts.clear()
+        del pages[size // _PAGE + 1 :]
+        if pages:
+            pages[-1] = pages[-1][: size % _PAGE]
 
     def getvalue(self) -> str:
         _MemoryFile.flush(self)
-        return self._contents()
+        text = "".join(self.__parts)
+        if len(self.__parts) > 1:
+            self.__parts[:] = [text]
+        return "".join(self.__pages) + text
 
     def write(self, text: str, /) -> int:
         if not isinstance(text, str):
@@ -159,26 +193,38 @@ class StringIO(_MemoryFile):
 
 
 class BytesIO(_MemoryFile):
+    """The contents are a bytes, which can be shared, until they are changed."""
+
     _NEWLINE = b"\n"
 
     def __init__(self, initial_bytes: bytes | None = b"") -> None:
         super().__init__()
-        self.__bytes = bytearray().join([] if initial_bytes is None else [initial_bytes])
+        self.__bytes: Any = b"".join([] if initial_bytes is None else [initial_bytes])
+        self._size = len(self.__bytes)
 
-    def _contents(self) -> bytearray:
+    def __changeable(self) -> Any:
+        if type(self.__bytes) is bytes:
+            self.__bytes = bytearray(self.__bytes)
         return self.__bytes
 
+    def _fetch(self, start: int, end: int, line: bool) -> Any:
+        data = self.__bytes[start : (line and self.__bytes.find(b"\n", start, end) + 1) or end]
+        return data if type(data) is bytes else bytes(data)
+
     def _store(self, start: int, data: bytes) -> None:
-        if start > len(self.__bytes):
-            self.__bytes += bytes(start - len(self.__bytes))
-        self.__bytes[start : start + len(data)] = data
+        contents = self.__changeable()
+        if start < self._size:
+            contents[start : start + len(data)] = data
+        else:
+            contents += data if start == self._size else bytes(start - self._size) + data
 
     def _cut(self, size: int) -> None:
-        del self.__bytes[size:]
+        del self.__changeable()[size:]
 
-    def getvalue(self) -> bytes:
+    def getvalue(self) -> Any:
         _MemoryFile.flush(self)
-        return bytes(self.__bytes)
+        self.__bytes = bytes(self.__bytes)
+        return self.__bytes
 
     def write(self, data: bytes, /) -> int:
         return self._write(data if type(data) is bytes else b"".join([data]))

@@ -180,27 +180,35 @@ def zip_longest(*iterables: Iterable[Any], fillvalue: Any = None) -> Iterator[An
     return pairs(*iterators) if len(iterators) == 2 else rows(iterators)
 
 
-def tee(iterable: Iterable[Any], n: int = 2, /) -> tuple[Iterator[Any], ...]:
-    def follow(iterator: Iterator[Any], link: list[Any]) -> Iterator[Any]:
-        """A link holds the items that have been fetched, and when it is full, the next link."""
-        while True:
-            for index in range(_LINK_ITEMS):
-                if index == len(link):
-                    for item in iterator:
-                        link.append(item)
-                        break
-                    else:
-                        return
-                yield link[index]
-            if len(link) == _LINK_ITEMS:
-                link.append([])
-            link = link[_LINK_ITEMS]
+class _tee:
+    """A place in a chain of links. A link holds the items that have been fetched, and when it is full, the next."""
 
+    def __init__(self, iterator: Iterator[Any], link: list[Any], index: int) -> None:
+        self._iterator, self._link, self._index = iterator, link, index
+
+    def __copy__(self) -> _tee:
+        return _tee(self._iterator, self._link, self._index)
+
+    def __iter__(self) -> _tee:
+        return self
+
+    def __next__(self) -> Any:
+        link, index = self._link, self._index
+        if index == len(link):
+            link.append([] if index == _LINK_ITEMS else next(self._iterator))
+        if index == _LINK_ITEMS:
+            self._link, self._index = link[index], 0
+            return self.__next__()
+        self._index = index + 1
+        return link[index]
+
+
+def tee(iterable: Iterable[Any], n: int = 2, /) -> tuple[Iterator[Any], ...]:
     if n < 0:
         raise ValueError("n must be >= 0")
     iterator = iter(iterable)
-    first: list[Any] = []
-    return tuple([follow(iterator, first) for _ in range(n)])
+    first = iterator if type(iterator) is _tee else _tee(iterator, [], 0)
+    return tuple([first.__copy__() for _ in range(n)])
 
 
 class groupby:

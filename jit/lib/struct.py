@@ -16,8 +16,8 @@ class error(Exception):
     pass
 
 
-def _place(format: str | bytes, buffer: Any, offset: int, action: str) -> slice:
-    size, length = calcsize(format), len(buffer)
+def _place(format: str | bytes, length: int, offset: int, action: str) -> slice:
+    size = calcsize(format)
     if offset < -length:
         raise error(f"offset {offset} out of range for {length}-byte buffer")
     start = offset + length if offset < 0 else offset
@@ -28,25 +28,34 @@ def _place(format: str | bytes, buffer: Any, offset: int, action: str) -> slice:
     return slice(start, start + size)
 
 
-def _bytes_of(buffer: Any) -> Any:
-    return buffer.tobytes() if hasattr(buffer, "tobytes") else buffer
+def _place_in_array(format: str | bytes, array: Any, offset: int, action: str) -> tuple[slice, slice]:
+    """The items that hold the bytes, and the place of the bytes in those."""
+    width = array.itemsize
+    place = _place(format, len(array) * width, offset, action)
+    first = place.start // width
+    return slice(first, -(-place.stop // width)), slice(place.start - first * width, place.stop - first * width)
 
 
 def unpack_from(format: str | bytes, /, buffer: Any, offset: int = 0) -> tuple[Any, ...]:
-    buffer = _bytes_of(buffer)
-    return unpack(format, buffer[_place(format, buffer, offset, "unpack")])
+    if not hasattr(buffer, "tobytes"):
+        return unpack(format, buffer[_place(format, len(buffer), offset, "unpack")])
+    items, place = _place_in_array(format, buffer, offset, "unpack")
+    return unpack(format, buffer[items].tobytes()[place])
 
 
 def pack_into(format: str | bytes, buffer: Any, offset: int, /, *values: Any) -> None:
-    data = _bytes_of(buffer)
-    data = data if data is buffer else bytearray(data)
-    data[_place(format, data, offset, "pack")] = pack(format, *values)
-    if data is not buffer:
-        buffer[:] = type(buffer)(buffer.typecode, data)
+    if not hasattr(buffer, "tobytes"):
+        buffer[_place(format, len(buffer), offset, "pack")] = pack(format, *values)
+        return
+    items, place = _place_in_array(format, buffer, offset, "pack")
+    covering = buffer[items]
+    data = bytearray(covering)
+    data[place] = pack(format, *values)
+    buffer[items] = type(covering)(buffer.typecode, data)
 
 
 def iter_unpack(format: str | bytes, buffer: Any, /) -> Iterator[tuple[Any, ...]]:
-    size, data = calcsize(format), _bytes_of(buffer)
+    size, data = calcsize(format), buffer.tobytes() if hasattr(buffer, "tobytes") else buffer
     if size == 0:
         raise error("cannot iteratively unpack with a struct of length 0")
     if len(data) % size:

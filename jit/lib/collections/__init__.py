@@ -94,7 +94,9 @@ class Counter(dict):  # type: ignore[type-arg]
         self.pop(key, None)
 
     def _add(self, items: Any, sign: int) -> None:
-        if hasattr(items, "keys"):
+        if sign == 1 and not self and isinstance(items, dict):
+            dict.update(self, items)
+        elif hasattr(items, "keys"):
             for key, count in items.items():
                 self[key] = self.get(key, 0) + sign * count
         elif items is not None and sign == 1 and type(self) is Counter:
@@ -134,10 +136,9 @@ class Counter(dict):  # type: ignore[type-arg]
             return NotImplemented
         return Counter({key: count for key in {**self, **other} if (count := combine(self[key], other[key])) > 0})
 
-    def _become(self, other: Any, combine: Any) -> Any:
-        result = self._combined(Counter(other), combine)
-        self.clear()
-        dict.update(self, result)
+    def _drop_exhausted(self) -> Any:
+        for key in [key for key, count in self.items() if not count > 0]:
+            del self[key]
         return self
 
     def __add__(self, other: Any) -> Any:
@@ -150,19 +151,31 @@ class Counter(dict):  # type: ignore[type-arg]
         return self._combined(other, max)
 
     def __and__(self, other: Any) -> Any:
-        return self._combined(other, min)
+        if not isinstance(other, Counter):
+            return NotImplemented
+        return Counter({key: least for key, count in self.items() if (least := min(other[key], count)) > 0})
 
     def __iadd__(self, other: Any) -> Any:
-        return self._become(other, lambda a, b: a + b)
+        for key, count in other.items():
+            self[key] += count
+        return self._drop_exhausted()
 
     def __isub__(self, other: Any) -> Any:
-        return self._become(other, lambda a, b: a - b)
+        for key, count in other.items():
+            self[key] -= count
+        return self._drop_exhausted()
 
     def __ior__(self, other: Any) -> Any:
-        return self._become(other, max)
+        for key, count in other.items():
+            if count > self[key]:
+                self[key] = count
+        return self._drop_exhausted()
 
     def __iand__(self, other: Any) -> Any:
-        return self._become(other, min)
+        for key, count in self.items():
+            if (limit := other[key]) < count:
+                self[key] = limit
+        return self._drop_exhausted()
 
     def __pos__(self) -> Any:
         return self + Counter()

@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
+# So few items are moved one by one sooner than as a slice.
+_FEW = 16
+
 
 class deque:
     """A ring of slots, a power of two in number, of which `__size` are in use from `__head` on."""
@@ -32,10 +35,23 @@ class deque:
         items += [None] * ((1 << max(len(items).bit_length(), 3)) - len(items))
         self.__changes += 1
 
-    def __items(self) -> list[Any]:
-        end = self.__head + self.__size
-        items = self.__ring[self.__head : end]
-        return items if end <= len(self.__ring) else items + self.__ring[: end - len(self.__ring)]
+    def __items(self, index: int = 0, most: int | None = None) -> list[Any]:
+        """The items from an index on."""
+        ring, count = self.__ring, self.__size - index if most is None else min(most, self.__size - index)
+        start = (self.__head + index) & (len(ring) - 1)
+        items = ring[start : start + count]
+        if len(items) < count:
+            items += ring[: count - len(items)]
+        return items
+
+    def __overwrite(self, index: int, items: list[Any]) -> None:
+        ring = self.__ring
+        start = (self.__head + index) & (len(ring) - 1)
+        room = len(ring) - start
+        if len(items) <= room:
+            ring[start : start + len(items)] = items
+        else:
+            ring[start:], ring[: len(items) - room] = items[:room], items[room:]
 
     def __slot(self, index: int) -> int:
         if type(index) is not int and not hasattr(index, "__index__"):
@@ -81,6 +97,10 @@ class deque:
         return item
 
     def extend(self, iterable: Iterable[Any], /) -> None:
+        if type(iterable) is list and len(iterable) > self.__size + _FEW:
+            items = self.__items() + iterable
+            self.__hold(items if self.maxlen is None else items[max(len(items) - self.maxlen, 0) :])
+            return
         for item in self.__items() if iterable is self else iterable:
             deque.append(self, item)
 
@@ -89,38 +109,62 @@ class deque:
             deque.appendleft(self, item)
 
     def rotate(self, n: int = 1, /) -> None:
-        steps = n % max(self.__size, 1)
-        if 2 * steps <= self.__size:
-            for _ in range(steps):
+        size = self.__size
+        right = n % max(size, 1)
+        left = size - right
+        if right <= _FEW and right <= left:
+            for _ in range(right):
                 deque.appendleft(self, deque.pop(self))
-        else:
-            for _ in range(self.__size - steps):
+        elif left <= _FEW:
+            for _ in range(left):
                 deque.append(self, deque.popleft(self))
+        else:
+            source, target, count, shift = (left, 0, right, -right) if right <= left else (0, right, left, left)
+            moved = self.__items(source, count)
+            self.__overwrite(source, [None] * count)
+            self.__head = (self.__head + shift) & (len(self.__ring) - 1)
+            self.__overwrite(target, moved)
+            self.__changes += 1
 
     def insert(self, index: int, item: Any, /) -> None:
         if self.__size == self.maxlen:
             raise IndexError("deque already at its maximum size")
-        items = self.__items()
-        items.insert(index, item)
-        self.__hold(items)
+        index = len(range(self.__size)[:index])
+        if 2 * index < self.__size:
+            deque.appendleft(self, item)
+            self.__overwrite(0, self.__items(1, index))
+        else:
+            deque.append(self, item)
+            self.__overwrite(index + 1, self.__items(index, self.__size - 1 - index))
+        self.__ring[self.__slot(index)] = item
 
-    def __find(self, method: str, item: Any, *bounds: int) -> int:
-        try:
-            return self.__items().index(item, *bounds)
-        except ValueError:
-            raise ValueError(f"deque.{method}(x): x not in deque") from None
+    def __find(self, item: Any, indices: range, on_change: type[Exception] = RuntimeError) -> int:
+        ring, head, changes = self.__ring, self.__head, self.__changes
+        for index in indices:
+            other = ring[(head + index) & (len(ring) - 1)]
+            if other is item or other == item:
+                return index
+            if changes != self.__changes:
+                raise on_change("deque mutated during iteration")
+        return -1
 
-    def index(self, item: Any, /, *bounds: int) -> int:
-        return self.__find("index", item, *bounds)
+    def index(self, item: Any, start: int = 0, stop: int = 1 << 60, /) -> int:
+        if (index := self.__find(item, range(self.__size)[start:stop])) < 0:
+            raise ValueError("deque.index(x): x not in deque")
+        return index
 
     def remove(self, item: Any, /) -> None:
-        del self[self.__find("remove", item)]
+        if (index := self.__find(item, range(self.__size), IndexError)) < 0:
+            raise ValueError("deque.remove(x): x not in deque")
+        deque.__delitem__(self, index)
 
     def count(self, item: Any, /) -> int:
         return self.__items().count(item)
 
     def reverse(self) -> None:
-        self.__hold(self.__items()[::-1])
+        self.__ring.reverse()
+        self.__head = -(self.__head + self.__size) & (len(self.__ring) - 1)
+        self.__changes += 1
 
     def clear(self) -> None:
         self.__hold([])
@@ -136,7 +180,7 @@ class deque:
         return self.__size
 
     def __contains__(self, item: Any) -> bool:
-        return item in self.__items()
+        return self.__find(item, range(self.__size)) >= 0
 
     def __getitem__(self, index: int) -> Any:
         return self.__ring[self.__slot(index)]
@@ -146,9 +190,13 @@ class deque:
 
     def __delitem__(self, index: int) -> None:
         before = (self.__slot(index) - self.__head) & (len(self.__ring) - 1)
-        self.rotate(-before)
-        deque.popleft(self)
-        self.rotate(before)
+        if 2 * before < self.__size:
+            if before:
+                self.__overwrite(1, self.__items(0, before))
+            deque.popleft(self)
+        else:
+            self.__overwrite(before, self.__items(before + 1))
+            deque.pop(self)
 
     def __visit(self, indices: range, changes: int) -> Iterator[Any]:
         for index in indices:
@@ -164,14 +212,20 @@ class deque:
     def __reversed__(self) -> Iterator[Any]:
         return self.__visit(range(self.__size - 1, -1, -1), self.__changes)
 
+    def __against(self, other: deque) -> list[Any]:
+        """As many of the first items as can matter to a comparison."""
+        return self.__items(0, other.__size + 1)
+
     def __eq__(self, other: Any) -> Any:
-        return self.__items() == other.__items() if isinstance(other, deque) else NotImplemented
+        if not isinstance(other, deque):
+            return NotImplemented
+        return self.__size == other.__size and self.__items() == other.__items()
 
     def __lt__(self, other: Any) -> Any:
-        return self.__items() < other.__items() if isinstance(other, deque) else NotImplemented
+        return self.__against(other) < other.__against(self) if isinstance(other, deque) else NotImplemented
 
     def __le__(self, other: Any) -> Any:
-        return self.__items() <= other.__items() if isinstance(other, deque) else NotImplemented
+        return self.__against(other) <= other.__against(self) if isinstance(other, deque) else NotImplemented
 
     def __iadd__(self, other: Any) -> Any:
         self.extend(other)

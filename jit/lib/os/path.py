@@ -41,7 +41,8 @@ def normpath(path: str) -> str:
     parts: list[str] = []
     for part in path.split("/"):
         if part == ".." and (slashes or (parts and parts[-1] != "..")):
-            del parts[-1:]
+            if parts:
+                parts.pop()
         elif part not in ("", "."):
             parts.append(part)
     return "/" * (slashes if slashes < 3 else 1) + "/".join(parts) or "."

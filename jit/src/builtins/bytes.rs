@@ -3,10 +3,10 @@
 use super::collection::{items, list, sequence, slice::Span};
 use super::native::{OrNone, Table, buffer, natives};
 use super::text::{Flavor, codec};
-use crate::heap::Gc;
+use crate::heap::{Gc, GcVec};
 use crate::name::Name;
 use crate::object::{Args, ByteArray, Bytes, Kind};
-use crate::runtime::raise;
+use crate::runtime::{Exception, raise};
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
@@ -42,15 +42,20 @@ pub const BYTE_ARRAY_METHODS: Table = natives! {
 pub const RESIZABLE_METHODS: Table = natives! {
     "bytearray.pop" => pop,
     "bytearray.remove" => |vm: &mut Vm, array, item| {
-        let item = if vm.payload(array).kind() == Some(Kind::ByteArray) { Value::int(byte(vm, item)?.into()) } else { item };
-        let position = sequence::position_for(vm, "remove", array, item, 0..usize::MAX)?;
+        let position = match vm.payload(array).cast::<ByteArray>() {
+            Some(array) => memchr::memchr(byte(vm, item)?, &array.bytes)
+                .ok_or_else(|| vm.error(Exception::ValueError, "value not found in bytearray"))?,
+            None => sequence::position_for(vm, "remove", array, item, 0..usize::MAX)?,
+        };
         pop(vm, array, Some(position as i64)).map(drop)
     },
     "bytearray.clear" => |vm: &mut Vm, array| storage(vm, array).map(|(bytes, _)| bytes.truncate(0)),
     "bytearray.reverse" => |vm: &mut Vm, array| {
         let (bytes, width) = storage(vm, array)?;
         bytes.reverse();
-        bytes.chunks_mut(width).for_each(<[u8]>::reverse);
+        if width > 1 {
+            bytes.chunks_mut(width).for_each(<[u8]>::reverse);
+        }
         Ok(())
     },
 };
@@ -90,6 +95,7 @@ fn construct(
         (_, Some(_), _) => return raise!(vm, TypeError, "string argument without an encoding"),
         (.., Some(_)) => return raise!(vm, TypeError, "encoding without a string argument"),
         (None, ..) => Vec::new().into(),
+        (Some(source), ..) if flavor == Flavor::Bytes && source.kind() == Some(Kind::Bytes) => return Ok(source),
         (Some(source), ..) => {
             if let Some(bytes) = if flavor == Flavor::Bytes { bytes_by_method(vm, source)? } else { None } {
                 bytes.into()
@@ -97,7 +103,14 @@ fn construct(
                 let Ok(size) = usize::try_from(vm.index(source)?) else {
                     return raise!(vm, ValueError, "negative count");
                 };
-                vm.check_size(size, 1).map(|()| vec![0; size].into())?
+                vm.check_size(size, 1)?;
+                if flavor == Flavor::Bytes {
+                    return Ok(Bytes::zeros(&mut vm.heap, size).into());
+                }
+                let bytes = GcVec::filled(&mut vm.heap, size, 0);
+                return Ok(vm.heap.alloc(ByteArray { bytes }).into());
+            } else if let Some(bytes) = buffer(vm.payload(source)) {
+                bytes.into()
             } else {
                 collect_bytes(vm, source)?.into()
             }
@@ -126,7 +139,7 @@ fn initialise(
     append(vm, array.value(), buffer(contents).unwrap_or_default())
 }
 
-fn storage(vm: &mut Vm, receiver: Value) -> PyResult<(&'static mut crate::heap::GcVec<u8>, usize)> {
+fn storage(vm: &mut Vm, receiver: Value) -> PyResult<(&'static mut GcVec<u8>, usize)> {
     let array = vm.payload(receiver);
     sequence::resizable_bytes(vm, array).ok_or_else(|| super::native::wrong_type(vm, "bytearray", receiver))
 }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::collection::{dict, range, sequence, set};
+use super::modules::array;
 use super::native::buffer;
 use super::number::Number;
 use crate::bytecode::CompareOp;
@@ -60,9 +61,8 @@ pub fn compare(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResul
     let same_kind = left.kind() == right.kind();
     let equal = match left.kind() {
         Some(Kind::List | Kind::Tuple) if same_kind => return sequence::compare(vm, op, left, right).map(Some),
-        Some(Kind::Array) if same_kind => {
-            let (left, right) = (vm.collect(left)?, vm.collect(right)?);
-            return sequence::compare(vm, op, left.value(), right.value()).map(Some);
+        Some(Kind::Array) if let Some((left, right)) = left.cast().zip(right.cast()) => {
+            return array::compare(vm, op, left, right).map(|holds| Some(holds.into()));
         }
         Some(Kind::Slice) if same_kind => {
             let [left, right] = [left, right].map(|slice| {
@@ -72,6 +72,7 @@ pub fn compare(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResul
             return sequence::compare(vm, op, left, right).map(Some);
         }
         Some(Kind::Bytes) if right.kind() == Some(Kind::Array) => None,
+        Some(Kind::Bytes) if left == right => return Ok(Some(op.accepts(Some(Ordering::Equal)).into())),
         Some(Kind::Bytes | Kind::ByteArray) => {
             return Ok(buffer(left).zip(buffer(right)).map(|(left, right)| op.accepts(Some(left.cmp(right))).into()));
         }

@@ -1,6 +1,7 @@
 //! Hashing. Numbers, `None`, tuples and frozen sets hash as in CPython, so that sets of them iterate in its order.
 
 use super::number::{Int, Number, float};
+use crate::heap::Gc;
 use crate::name::Name;
 use crate::object::{AnySet, Bytes, Kind, Slice, Str, Tuple, hash_bytes};
 use crate::runtime::{Exception, raise};
@@ -17,6 +18,10 @@ const PRIME_1: u64 = 11_400_714_785_074_694_791;
 const PRIME_2: u64 = 14_029_467_366_897_019_727;
 const PRIME_5: u64 = 2_870_177_450_012_600_261;
 
+/// The hash of this many items or bytes is remembered.
+const COSTLY_ITEMS: usize = 64;
+const COSTLY_BYTES: usize = 1024;
+
 /// -1 is never a hash.
 #[inline]
 fn valid(hash: i64) -> i64 {
@@ -24,7 +29,12 @@ fn valid(hash: i64) -> i64 {
 }
 
 fn hash_number(number: Number) -> i64 {
-    let reduce = |wide: u128| (wide % u128::from(MODULUS)) as i64;
+    // 2^61 is 1 modulo the prime, so the digits of a number in that base can be added up.
+    let reduce = |wide: u128| {
+        let sum = (wide as u64 & MODULUS) + ((wide >> 61) as u64 & MODULUS) + (wide >> 122) as u64;
+        let sum = (sum & MODULUS) + (sum >> 61);
+        sum.min(sum.wrapping_sub(MODULUS)) as i64
+    };
     valid(match number {
         Number::Int(int) => {
             let big = int.big();
@@ -40,16 +50,32 @@ fn hash_number(number: Number) -> i64 {
     })
 }
 
-fn hash_lanes(vm: &mut Vm, items: &[Value]) -> PyResult<u64> {
+/// Adds to `work` the number of items that it visited and would have to visit again.
+#[inline(always)]
+fn hash_lanes(vm: &mut Vm, items: &[Value], work: &mut usize) -> PyResult<u64> {
     vm.check_stack()?;
+    *work += items.len();
     items.iter().try_fold(PRIME_5, |hash, &item| {
-        Ok(hash.wrapping_add((vm.hash(item)? as u64).wrapping_mul(PRIME_2)).rotate_left(31).wrapping_mul(PRIME_1))
+        let lane = match item.cast() {
+            Some(tuple) => hash_tuple(vm, tuple, work)?,
+            None => vm.hash(item)?,
+        };
+        Ok(hash.wrapping_add((lane as u64).wrapping_mul(PRIME_2)).rotate_left(31).wrapping_mul(PRIME_1))
     })
 }
 
-fn hash_tuple(vm: &mut Vm, items: &[Value]) -> PyResult<i64> {
-    let hash = hash_lanes(vm, items)?.wrapping_add(items.len() as u64 ^ PRIME_5 ^ 3_527_539) as i64;
-    Ok(if hash == -1 { 1_546_275_796 } else { hash })
+fn hash_tuple(vm: &mut Vm, tuple: Gc<Tuple>, work: &mut usize) -> PyResult<i64> {
+    if let Some(hash) = vm.heap.hashes.get(tuple.value()) {
+        return Ok(hash);
+    }
+    let (items, before) = (tuple.tail(), *work);
+    let hash = hash_lanes(vm, items, work)?.wrapping_add(items.len() as u64 ^ PRIME_5 ^ 3_527_539) as i64;
+    let hash = if hash == -1 { 1_546_275_796 } else { hash };
+    if *work - before >= COSTLY_ITEMS {
+        vm.heap.hashes.insert(tuple.value(), hash);
+        *work = before;
+    }
+    Ok(hash)
 }
 
 pub fn hash_set(set: AnySet) -> i64 {
@@ -100,13 +126,19 @@ impl Vm {
 
     fn hash_builtin(&mut self, value: Value) -> PyResult<i64> {
         if let Some(tuple) = value.cast::<Tuple>() {
-            return hash_tuple(self, tuple.tail());
+            return hash_tuple(self, tuple, &mut 0);
         }
         if let Some(number) = Number::of(value) {
             return Ok(hash_number(number));
         }
         if let Some(bytes) = value.cast::<Bytes>() {
-            return Ok(hash_bytes(bytes.tail()).into());
+            return Ok(self.heap.hashes.get(value).unwrap_or_else(|| {
+                let hash = hash_bytes(bytes.tail()).into();
+                if bytes.tail().len() >= COSTLY_BYTES {
+                    self.heap.hashes.insert(value, hash);
+                }
+                hash
+            }));
         }
         if let Some(set @ AnySet::Frozen(_)) = AnySet::of(value) {
             if set.table().finger == 0 {
@@ -115,13 +147,14 @@ impl Vm {
             return Ok(set.table().finger as i64);
         }
         if let Some(slice) = value.cast::<Slice>() {
-            return Ok(valid(hash_lanes(self, &[slice.start, slice.stop, slice.step])? as i64));
+            return Ok(valid(hash_lanes(self, &[slice.start, slice.stop, slice.step], &mut 0)? as i64));
         }
         match value.kind() {
             None => Ok(NONE_HASH),
             Some(Kind::Range | Kind::WideRange) => {
                 let identity = super::collection::range::identity(self, value);
-                hash_tuple(self, &identity)
+                let identity = Tuple::new(&mut self.heap, &identity);
+                hash_tuple(self, identity, &mut 0)
             }
             Some(_) => self.hash_by_method(value),
         }

@@ -107,11 +107,22 @@ pub fn stored_items(vm: &mut Vm, iterable: Value) -> Option<GcVec<Value>> {
     fn gather(vm: &mut Vm, count: usize, mut items: impl Iterator<Item = Value>) -> Option<GcVec<Value>> {
         Some(GcVec::from_fn(&mut vm.heap, count, |_| items.next().unwrap_or(Value::NONE)))
     }
+    if let Some(walk) = iterable.cast::<kinds::ReversedList>() {
+        let cursor = &mut walk.edit_plain().0;
+        let items = cursor.source.cast::<List>()?.items().get(..cursor.position)?;
+        cursor.source = Value::NONE;
+        return gather(vm, items.len(), items.iter().rev().copied());
+    }
     let (count, dict) = (plain_length(iterable)?, iterable.cast::<Dict>().or_else(|| dict::viewed(iterable)));
     let entries = || dict.map_or(&[][..], |dict| dict.get().entries()).iter().filter(|entry| !entry.key.is_undefined());
     match iterable.kind()? {
         Kind::Dict | Kind::DictKeys => gather(vm, count, entries().map(|entry| entry.key)),
         Kind::DictValues => gather(vm, count, entries().map(|entry| entry.value)),
+        Kind::Str if count < 1 << 28 => {
+            let mut items = GcVec::filled(&mut vm.heap, count, Value::NONE);
+            items.iter_mut().zip(iterable.as_str()?.chars()).for_each(|(item, letter)| *item = vm.character(letter));
+            Some(items)
+        }
         Kind::Set | Kind::FrozenSet => Some(AnySet::of(iterable)?.elements(&mut vm.heap)),
         Kind::Bytes | Kind::ByteArray if count < 1 << 28 => {
             gather(vm, count, buffer(iterable)?.iter().map(|&byte| Value::int(byte.into())))
@@ -250,6 +261,14 @@ fn previous_by_index(vm: &mut Vm, walk: Gc<kinds::Reversed>) -> Next {
     walk.edit_plain().0.position = position;
     if let Some(text) = source.cast::<kinds::Str>() {
         return Ok(Some(vm.character_at(text, position)));
+    }
+    if let Some(&item) = source.cast::<Tuple>().and_then(|tuple| tuple.tail().get(position)) {
+        return Ok(Some(item));
+    }
+    if let Some(&byte) =
+        buffer(source).filter(|_| source.kind() != Some(Kind::Array)).and_then(|bytes| bytes.get(position))
+    {
+        return Ok(Some(Value::int(byte.into())));
     }
     let index = vm.int(position as i64);
     let item = vm.find_item(source, index, Exception::PAST_THE_END);

@@ -117,13 +117,12 @@ pub fn contains(vm: &mut Vm, container: Value, item: Value) -> PyResult<Option<b
     let found = match container.kind() {
         Some(Kind::Dict) => container.cast().map(|dict: Gc<Dict>| Ok(dict.lookup(vm, item)?.is_some())),
         Some(Kind::Set | Kind::FrozenSet) => AnySet::of(container).map(|set| set::contains(vm, set, item)),
-        Some(Kind::List | Kind::Tuple) => {
+        Some(Kind::List | Kind::Tuple | Kind::Array) => {
             Some(sequence::find(vm, container, item, 0..usize::MAX).map(|at| at.is_some()))
         }
         Some(Kind::Str | Kind::Bytes | Kind::ByteArray) => Some(text::search::contains(vm, container, item)),
         Some(Kind::DictKeys | Kind::DictItems) => Some(dict::view_contains(vm, container, item)),
         Some(Kind::Range | Kind::WideRange) => Some(range::contains(vm, container, item)),
-        Some(Kind::Array) => Some(vm.collect(container).and_then(|items| vm.contains(items.value(), item))),
         _ => None,
     };
     found.transpose()

@@ -162,6 +162,7 @@ impl Heap {
         self.remembered = tracer.pending;
 
         self.first_young_pinned = self.pinned.len();
+        self.hashes.forget_unmarked(&self.space, full);
         self.destroy_unmarked();
         self.space.reclaim();
         for cell in on_stack {

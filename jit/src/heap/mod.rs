@@ -16,6 +16,7 @@
 
 mod collect;
 mod gc;
+mod hashes;
 mod space;
 #[cfg(test)]
 mod tests;
@@ -38,6 +39,7 @@ pub const MAX_OBJECT_BYTES: usize = 1 << 34;
 
 pub struct Heap {
     pub(crate) space: Space,
+    pub hashes: hashes::Hashes,
     /// Old objects that may point to young ones.
     remembered: Vec<NonNull<Header>>,
     /// Objects with a destructor; those from `first_young_droppable` on are young.
@@ -56,6 +58,7 @@ impl Heap {
         let schedule = collect::Schedule::new(stress);
         Ok(Self {
             space: Space::new(schedule.first_budget(), stress)?,
+            hashes: hashes::Hashes::default(),
             remembered: Vec::new(),
             droppable: Vec::new(),
             first_young_droppable: 0,

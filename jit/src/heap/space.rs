@@ -21,6 +21,8 @@ const LARGEST_CELL: usize = CELL_SIZES[CELL_SIZES.len() - 1];
 const MARK_WORDS: usize = PAGE_BYTES / CELL_SIZES[0] / 64;
 const RESERVED_BYTES: usize = 64 << 30;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
+/// Several nurseries' worth.
+const KEPT_BY_MALLOC_BYTES: usize = 4 << 20;
 
 /// An index into the table of cell sizes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -132,6 +134,9 @@ pub struct Space {
 
 impl Space {
     pub(super) fn new(budget: isize, stress: bool) -> io::Result<Self> {
+        // Each collection frees its large objects at once. glibc would give their pages back, to be faulted in again,
+        // unless it has seen a larger block freed (mallopt(3), on the dynamic mmap threshold).
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(KEPT_BY_MALLOC_BYTES)));
         let mapping = reserve()?;
         let base = (mapping.start.as_ptr() as usize).next_multiple_of(HUGE_PAGE_BYTES);
         // A short program should not pay for clearing a huge page, so the first stretch keeps small ones.

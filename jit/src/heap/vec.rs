@@ -105,6 +105,17 @@ impl<T: Copy> GcVec<T> {
         self.tagged_len += items.len() * 2;
     }
 
+    /// Repeats the items, of which there must be some unless `len` is zero, until there are `len`.
+    pub fn repeat_to(&mut self, len: usize) {
+        assert!(len <= self.capacity());
+        while self.len() < len {
+            let count = self.len().min(len - self.len());
+            // SAFETY: the first `count` items are initialised, and there is room for as many after the last.
+            unsafe { self.items.add(self.len()).copy_from_nonoverlapping(self.items, count) };
+            self.tagged_len += count * 2;
+        }
+    }
+
     pub fn resize(&mut self, heap: &mut Heap, len: usize, item: T) {
         self.reserve(heap, len.saturating_sub(self.len()));
         for index in self.len()..len {

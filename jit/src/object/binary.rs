@@ -38,7 +38,12 @@ impl Bytes {
 
     #[inline]
     pub fn new(heap: &mut Heap, bytes: &[u8]) -> Gc<Self> {
-        heap.alloc_copied(Self { len: Value::size(bytes.len()) }, &[bytes])
+        Self::joined(heap, &[bytes])
+    }
+
+    #[inline(always)]
+    pub fn joined(heap: &mut Heap, parts: &[&[u8]]) -> Gc<Self> {
+        heap.alloc_copied(Self { len: Value::size(parts.iter().map(|part| part.len()).sum()) }, parts)
     }
 }
 

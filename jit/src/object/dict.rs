@@ -314,6 +314,12 @@ impl Gc<Dict> {
     }
 
     pub fn copy(self, heap: &mut Heap) -> Self {
+        if self.entries.len().max(self.index.len() / 4) > 2 * self.count() + UNINDEXED_ENTRIES {
+            // Most keys have been removed, so the room that they took is not copied.
+            let copy = Dict::with_capacity(heap, self.count());
+            self.entries.iter().filter(|entry| !entry.key.is_undefined()).for_each(|&entry| copy.append(heap, entry));
+            return copy;
+        }
         let mut entries = GcVec::with_capacity(heap, self.entries.len() + self.room as usize);
         entries.extend_from_slice(heap, &self.entries);
         let index = GcVec::from_slice(heap, &self.index);

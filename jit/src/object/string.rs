@@ -16,9 +16,6 @@ use rustc_hash::FxHasher;
 use crate::heap::{Gc, Heap, Tailed, trace_fields};
 use crate::value::Value;
 
-/// The size from which appending shares storage. Copying anything shorter is cheaper.
-const SHARED_FROM_BYTES: usize = 256;
-
 const WORD: usize = 8;
 
 #[repr(C)]
@@ -50,6 +47,8 @@ impl Tailed for Str {
 impl Str {
     /// Callers whose text can be longer check it and raise `MemoryError`.
     pub const MAX_BYTES: usize = i32::MAX as usize;
+    /// The size from which appending shares storage. Copying anything shorter is cheaper.
+    pub const SHARED_FROM_BYTES: usize = 256;
 
     #[inline]
     fn head(chars: usize, size: usize) -> Self {
@@ -108,7 +107,7 @@ impl Str {
         let (start, added) = (left.size(), right.text().as_bytes());
         let size = start + added.len();
         let head = Self { is_concatenation: true, ..Self::head(left.chars() + right.chars(), size) };
-        if start < SHARED_FROM_BYTES || start < added.len() || !left.is_concatenation {
+        if start < Self::SHARED_FROM_BYTES || start < added.len() || !left.is_concatenation {
             return heap.alloc_copied(head, &[left.text().as_bytes(), added]);
         }
         let roomy = left.storage.filter(|storage| storage.size() == start && size <= storage.capacity as usize);
@@ -122,6 +121,23 @@ impl Str {
         storage.edit_tail(heap)[start..size].copy_from_slice(added);
         storage.edit_plain().size = size as u32;
         heap.alloc_tailed(Self { storage: Some(storage), capacity: 0, ..head }, 0)
+    }
+
+    pub fn repeated(heap: &mut Heap, text: Gc<Self>, times: usize) -> Gc<Self> {
+        let (size, chars) = (text.size() * times, text.chars() * times);
+        if size <= WORD {
+            let starts = (0..size).step_by(text.size().max(1));
+            return Self::short(heap, starts.fold(0, |word, start| word | text.word() << (start * 8)), chars, size);
+        }
+        let bytes = text.text().as_bytes();
+        let result = heap.alloc_tailed(Self::head(chars, size), bytes[0]);
+        let (tail, mut done) = (result.edit_tail(heap), bytes.len());
+        tail[..done].copy_from_slice(bytes);
+        while done < size && bytes.len() > 1 {
+            tail.copy_within(..done.min(size - done), done);
+            done *= 2;
+        }
+        result
     }
 
     /// The number of characters.

@@ -13,6 +13,9 @@ use crate::runtime::Exception;
 use crate::value::Value;
 use crate::vm::{PyResult, Raised, Vm};
 
+/// Characters further apart than this are looked up sooner than those between them are skipped.
+const FAR_APART: usize = 64;
+
 /// What a key selects in a sequence.
 enum Place {
     Item(usize),
@@ -117,6 +120,10 @@ fn str_item(vm: &mut Vm, text: Gc<Str>, key: Value) -> PyResult {
             let bytes = span.select(&mut vm.heap, text.text().as_bytes(), 1);
             Flavor::Str.make(vm, &bytes)
         }
+        None if span.step.unsigned_abs() > FAR_APART => {
+            let letters: Vec<_> = span.positions().map(|position| vm.character_at(text, position)).collect();
+            vm.join_strings(&letters)?
+        }
         None => {
             let (first, step) = (vm.byte_offset(text, span.start), span.step.unsigned_abs());
             let (forward, backward) =
@@ -140,6 +147,7 @@ fn bytes_item(vm: &mut Vm, container: Value, key: Value) -> PyResult {
     Ok(match place {
         Place::Item(position) => Value::int(bytes[position].into()),
         Place::Span(span) => match span.run(1) {
+            Some(run) if run.len() == bytes.len() && container.kind() == Some(Kind::Bytes) => container,
             Some(run) => Flavor::of(container).make(vm, &bytes[run]),
             None => {
                 let selected = span.select(&mut vm.heap, bytes, 1);

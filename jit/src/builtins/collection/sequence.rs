@@ -8,10 +8,11 @@ use crate::builtins::comparison::{equal, plain_order};
 use crate::builtins::modules::array;
 use crate::builtins::native::{Table, buffer, natives, wrong_type};
 use crate::builtins::number::Int;
+use crate::builtins::operators::plain_length;
 use crate::builtins::text::Flavor;
 use crate::bytecode::CompareOp;
 use crate::heap::{Gc, GcVec, Heap};
-use crate::object::{Array, ByteArray, Kind, List, Str, Tuple};
+use crate::object::{Array, ByteArray, Bytes, Kind, List, Str, Tuple};
 use crate::runtime::{Exception, raise};
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
@@ -57,10 +58,21 @@ fn joined<T: Copy>(heap: &mut Heap, left: &[T], right: &[T]) -> GcVec<T> {
     joined
 }
 
+fn is_immutable(sequence: Value) -> bool {
+    matches!(sequence.kind(), Some(Kind::Str | Kind::Bytes | Kind::Tuple))
+}
+
 pub fn concatenate(vm: &mut Vm, left: Value, right: Value) -> PyResult<Option<Value>> {
     if let (Some(first), Some(second)) = (left.cast::<Str>(), right.cast::<Str>()) {
         vm.check_text_size(first.size() + second.size())?;
-        return Ok(Some(if first.size() == 0 { right } else { Str::concatenate(&mut vm.heap, first, second).into() }));
+        return Ok(Some(match (first.size(), second.size()) {
+            (0, _) => right,
+            (_, 0) => left,
+            _ => Str::concatenate(&mut vm.heap, first, second).into(),
+        }));
+    }
+    if is_immutable(left) && left.kind() == right.kind() && plain_length(right) == Some(0) {
+        return Ok(Some(left));
     }
     if let (Some(first), Some(second), true) = (values(left), values(right), left.kind() == right.kind()) {
         vm.check_size(first.len() + second.len(), size_of::<Value>())?;
@@ -72,13 +84,16 @@ pub fn concatenate(vm: &mut Vm, left: Value, right: Value) -> PyResult<Option<Va
     }
     let (Some(first), Some(second)) = (buffer(left), buffer(right)) else { return Ok(None) };
     vm.check_size(first.len() + second.len(), 1)?;
+    if left.kind() == Some(Kind::Bytes) {
+        return Ok(Some(Bytes::joined(&mut vm.heap, &[first, second]).into()));
+    }
     let bytes = joined(&mut vm.heap, first, second);
     Ok(Some(match left.cast::<Array>() {
         Some(array) => {
             let typecode = array::alike(vm, array, right)?.typecode;
             vm.heap.alloc(Array { bytes, typecode }).into()
         }
-        None => Flavor::of(left).make(vm, &bytes),
+        None => vm.heap.alloc(ByteArray { bytes }).into(),
     }))
 }
 
@@ -89,13 +104,15 @@ fn repeated<T: Copy>(vm: &mut Vm, items: &[T], count: Int) -> PyResult<GcVec<T>>
         return Ok(GcVec::filled(&mut vm.heap, total, item));
     }
     let mut result = GcVec::with_capacity(&mut vm.heap, total);
-    while result.len() < total {
-        result.extend_from_slice(&mut vm.heap, items);
-    }
+    result.extend_from_slice(&mut vm.heap, &items[..items.len().min(total)]);
+    result.repeat_to(total);
     Ok(result)
 }
 
 pub fn repeat(vm: &mut Vm, sequence: Value, count: Int) -> PyResult<Option<Value>> {
+    if count.clamped() == 1 && is_immutable(sequence) {
+        return Ok(Some(sequence));
+    }
     if let Some(items) = values(sequence) {
         let items = repeated(vm, items, count)?;
         return Ok(Some(match sequence.cast::<List>() {
@@ -103,11 +120,12 @@ pub fn repeat(vm: &mut Vm, sequence: Value, count: Int) -> PyResult<Option<Value
             None => Tuple::new(&mut vm.heap, &items).into(),
         }));
     }
-    let Some(bytes) = sequence.as_str().map(str::as_bytes).or_else(|| buffer(sequence)) else { return Ok(None) };
-    if sequence.kind() == Some(Kind::Str) {
+    if let Some(text) = sequence.cast::<Str>() {
         let times = index_sized(vm, count)?.max(0) as usize;
-        vm.check_text_size(bytes.len().saturating_mul(times))?;
+        vm.check_text_size(text.size().saturating_mul(times))?;
+        return Ok(Some(Str::repeated(&mut vm.heap, text, times).into()));
     }
+    let Some(bytes) = buffer(sequence) else { return Ok(None) };
     let bytes = repeated(vm, bytes, count)?;
     Ok(Some(match (sequence.cast::<Array>(), Flavor::of(sequence)) {
         (Some(array), _) => vm.heap.alloc(Array { bytes, typecode: array.typecode }).into(),
@@ -133,22 +151,26 @@ pub fn compare(vm: &mut Vm, op: CompareOp, left: Value, right: Value) -> PyResul
     }
     vm.check_stack()?;
     let mut index = 0;
-    while let (Some(&left), Some(&right)) = (both().0.get(index), both().1.get(index)) {
-        if left != right
-            && let Some(Some(order @ (Ordering::Less | Ordering::Greater))) = plain_order(left, right)
-        {
+    while let (Some(lefts), Some(rights)) = (both().0.get(index..), both().1.get(index..))
+        && let Some(same) = lefts.iter().zip(rights).position(|(left, right)| left != right)
+    {
+        let (left, right) = (lefts[same], rights[same]);
+        if let Some(Some(order @ (Ordering::Less | Ordering::Greater))) = plain_order(left, right) {
             return Ok(op.accepts(Some(order)).into());
         }
         if !equal(vm, left, right)? {
             return if op.is_equality() { Ok((op == CompareOp::NotEqual).into()) } else { vm.compare(op, left, right) };
         }
-        index += 1;
+        index += same + 1;
     }
     Ok(op.accepts(Some(both().0.len().cmp(&both().1.len()))).into())
 }
 
-/// The first position in a range of a list or a tuple that holds an equal item.
+/// The first position in a range of a list, a tuple or an array that holds an equal item.
 pub fn find(vm: &mut Vm, sequence: Value, item: Value, within: Range<usize>) -> PyResult<Option<usize>> {
+    if let Some(array) = sequence.cast() {
+        return array::find(vm, array, item, within);
+    }
     let mut position = within.start;
     loop {
         let rest =
@@ -165,12 +187,11 @@ pub fn find(vm: &mut Vm, sequence: Value, item: Value, within: Range<usize>) -> 
     }
 }
 
-/// A receiver as a list or a tuple.
+/// A receiver as a list, a tuple or an array.
 fn searchable(vm: &mut Vm, receiver: Value) -> PyResult {
     let sequence = vm.payload(receiver);
     match sequence.kind() {
-        Some(Kind::List | Kind::Tuple) => Ok(sequence),
-        Some(Kind::Array | Kind::ByteArray) => vm.collect(sequence).map(Gc::value),
+        Some(Kind::List | Kind::Tuple | Kind::Array) => Ok(sequence),
         _ => Err(wrong_type(vm, "a list or a tuple", receiver)),
     }
 }
@@ -178,13 +199,10 @@ fn searchable(vm: &mut Vm, receiver: Value) -> PyResult {
 /// The position of an item for the method `index` or `remove`, which fails without one.
 pub fn position_for(vm: &mut Vm, method: &str, receiver: Value, item: Value, within: Range<usize>) -> PyResult<usize> {
     let sequence = searchable(vm, receiver)?;
-    find(vm, sequence, item, within)?.map_or_else(
-        || match vm.class_name(vm.payload(receiver)) {
-            class if &*class == "bytearray" => raise!(vm, ValueError, "value not found in bytearray"),
-            class => raise!(vm, ValueError, "{class}.{method}(x): x not in {class}"),
-        },
-        Ok,
-    )
+    find(vm, sequence, item, within)?.ok_or_else(|| {
+        let class = vm.class_name(sequence);
+        vm.error(Exception::ValueError, &format!("{class}.{method}(x): x not in {class}"))
+    })
 }
 
 fn index(vm: &mut Vm, receiver: Value, item: Value, start: Option<Value>, stop: Option<Value>) -> PyResult<usize> {

@@ -19,7 +19,10 @@ pub const METHODS: Table = natives! {
     "set.intersection" => |vm: &mut Vm, args: Args<'_>| fold(vm, args, intersection),
     "set.difference" => |vm: &mut Vm, args: Args<'_>| fold(vm, args, difference),
     "set.symmetric_difference" => symmetric_difference,
-    "set.issubset" => |vm: &mut Vm, set, other| as_set(vm, other).and_then(|other| is_subset(vm, set, other)),
+    "set.issubset" => |vm: &mut Vm, set: AnySet, other| match AnySet::of(vm.payload(other)) {
+        Some(other) => is_subset(vm, set, other),
+        None => Ok(intersection(vm, set, other)?.count() == set.count()),
+    },
     "set.issuperset" => |vm: &mut Vm, set: AnySet, other| none_is(vm, other, set.value(), false),
     "set.isdisjoint" => is_disjoint,
 };
@@ -148,7 +151,17 @@ fn intersection(vm: &mut Vm, set: AnySet, other: Value) -> PyResult<AnySet> {
         result.fill_from(&mut vm.heap, source, bits);
         return Ok(result);
     }
-    for_each_entry(vm, visited, |vm, entry| if tested.holds(vm, entry)? { result.add(vm, entry) } else { Ok(()) })?;
+    let keep = |vm: &mut Vm, entry| Ok(tested.holds(vm, entry)? && result.add(vm, entry).map(|()| true)?);
+    match AnySet::of(vm.payload(visited)) {
+        Some(source) => source.entries().try_for_each(|entry| keep(vm, entry).map(drop))?,
+        // As in CPython, the rest of an iterable is left alone once every element has been found.
+        None => {
+            _ = vm.find_in(visited, |vm, key| {
+                let hash = vm.hash_key(key, "set element")?;
+                Ok((keep(vm, SetEntry { key, hash })? && result.count() >= set.count()).then_some(()))
+            })?
+        }
+    }
     Ok(result)
 }
 

@@ -167,7 +167,10 @@ impl Span {
             );
         }
         for (position, item) in self.positions().zip(new.chunks(width)) {
-            units[position * width..][..width].copy_from_slice(item);
+            match *item {
+                [unit] => units[position] = unit,
+                _ => units[position * width..][..width].copy_from_slice(item),
+            }
         }
         Ok(())
     }

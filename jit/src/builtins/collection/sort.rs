@@ -30,16 +30,7 @@ pub fn sorted(vm: &mut Vm, iterable: Value, key: OrNone<Value>, reverse: Option<
 
 pub fn sort(vm: &mut Vm, list: Gc<List>, OrNone(key): OrNone<Value>, reverse: Option<bool>) -> PyResult<()> {
     let reverse = reverse == Some(true);
-    if key.is_none() && list.shape() == ShapeId::INT_LIST {
-        list.rearrange().sort_unstable_by_key(|int| int.bits() as i64 ^ -i64::from(reverse));
-        return Ok(());
-    }
-    if key.is_none()
-        && !reverse
-        && list.items().len() <= FEW
-        && list.items().iter().all(|&item| are_ordered(list.items()[0], item))
-    {
-        list.rearrange().sort_by(|&left, &right| plain_order(left, right).flatten().unwrap_or(Ordering::Equal));
+    if key.is_none() && sort_in_place(list, reverse) {
         return Ok(());
     }
     // As in CPython, the list is empty while Python code can see it.
@@ -49,6 +40,32 @@ pub fn sort(vm: &mut Vm, list: Gc<List>, OrNone(key): OrNone<Value>, reverse: Op
     let changed = list.rearrange().capacity() != 0;
     *list.admit(vm, &[]) = std::mem::take(held.rearrange());
     if changed && outcome.is_ok() { raise!(vm, ValueError, "list modified during sort") } else { outcome }
+}
+
+/// Sorts ints, and other plain items that are few or mostly in order already. Leaves others alone.
+fn sort_in_place(list: Gc<List>, reverse: bool) -> bool {
+    let items = &mut **list.rearrange();
+    let most = &items[..items.len() - items.len() / 8];
+    if list.shape() == ShapeId::INT_LIST {
+        let rank = |int: &Value| int.bits() as i64 ^ -i64::from(reverse);
+        // Only the stable sort makes use of a sorted start.
+        if most.is_sorted_by_key(rank) {
+            items.sort_by_key(rank)
+        } else {
+            items.sort_unstable_by_key(rank)
+        }
+        return true;
+    }
+    let in_order = |&left: &Value, &right: &Value| plain_order(left, right).flatten().is_some_and(Ordering::is_le);
+    let cheap = items.len() <= FEW || most.is_sorted_by(in_order) || most.iter().rev().copied().is_sorted_by(in_order);
+    let plain = cheap && items.iter().all(|&item| are_ordered(items[0], item));
+    if plain {
+        items.sort_by(|&left, &right| {
+            let order = plain_order(left, right).flatten().unwrap_or(Ordering::Equal);
+            if reverse { order.reverse() } else { order }
+        });
+    }
+    plain
 }
 
 /// Sorts a list that Python code cannot reach.

@@ -1,8 +1,12 @@
 //! The `array` module. Indexing and slicing are in `collection::items`.
 
+use std::ops::Range;
+
 use super::scalar::{Scalar, Sort};
 use crate::builtins::bytes;
+use crate::builtins::comparison::holds;
 use crate::builtins::native::{Table, buffer, natives};
+use crate::bytecode::CompareOp;
 use crate::heap::{Gc, GcVec};
 use crate::object::{Array, Kind, Module};
 use crate::runtime::raise;
@@ -87,7 +91,11 @@ pub fn length(array: Gc<Array>) -> usize {
 #[inline]
 pub fn item(vm: &mut Vm, array: Gc<Array>, position: usize) -> Value {
     let scalar = scalar(array);
-    scalar.decode(vm, array.bytes[position * scalar.width..][..scalar.width].iter().rev())
+    let bytes = &array.bytes[position * scalar.width..];
+    match bytes.first_chunk() {
+        Some(&word) => scalar.decode_bits(vm, u64::from_le_bytes(word) & u64::MAX >> (64 - scalar.width * 8)),
+        None => scalar.decode(vm, bytes[..scalar.width].iter().rev()),
+    }
 }
 
 #[inline]
@@ -106,6 +114,33 @@ pub fn encode(vm: &mut Vm, array: Gc<Array>, value: Value) -> PyResult<[u8; 8]> 
     };
     let problem = if vm.any_index(value)?.clamped() < 0 { "less than minimum" } else { "greater than maximum" };
     raise!(vm, OverflowError, "{name} is {problem}")
+}
+
+/// The first position in a range that holds an equal item.
+pub fn find(vm: &mut Vm, array: Gc<Array>, wanted: Value, within: Range<usize>) -> PyResult<Option<usize>> {
+    for position in within.take_while(|&position| position < length(array)) {
+        let item = item(vm, array, position);
+        // An array holds no objects, so a NaN is not found by being the same one.
+        if holds(vm, CompareOp::Equal, item, wanted)? {
+            return Ok(Some(position));
+        }
+    }
+    Ok(None)
+}
+
+/// Compares two arrays by their first items that differ.
+pub fn compare(vm: &mut Vm, op: CompareOp, left: Gc<Array>, right: Gc<Array>) -> PyResult<bool> {
+    let same_ints = left.typecode == right.typecode && scalar(left).sort != Sort::Float;
+    if op.is_equality() && (same_ints || length(left) != length(right)) {
+        return Ok((same_ints && *left.bytes == *right.bytes) == (op == CompareOp::Equal));
+    }
+    for position in 0..length(left).min(length(right)) {
+        let (left, right) = (item(vm, left, position), item(vm, right, position));
+        if !holds(vm, CompareOp::Equal, left, right)? {
+            return holds(vm, op, left, right);
+        }
+    }
+    Ok(op.accepts(Some(length(left).cmp(&length(right)))))
 }
 
 /// Another array, which must hold the same type.

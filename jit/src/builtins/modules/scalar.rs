@@ -57,7 +57,12 @@ impl Scalar {
     /// The value of the bytes, given from the most significant to the least.
     #[inline]
     pub fn decode<'bytes>(self, vm: &mut Vm, bytes: impl Iterator<Item = &'bytes u8>) -> Value {
-        let (bits, unused) = (bytes.fold(0, |bits, &byte| bits << 8 | u64::from(byte)), 64 - self.width * 8);
+        self.decode_bits(vm, bytes.fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    }
+
+    #[inline]
+    pub fn decode_bits(self, vm: &mut Vm, bits: u64) -> Value {
+        let unused = 64 - self.width * 8;
         match self.sort {
             Sort::Float if self.width == 4 => vm.float(f32::from_bits(bits as u32).into()),
             Sort::Float => vm.float(f64::from_bits(bits)),

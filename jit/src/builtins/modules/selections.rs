@@ -83,6 +83,13 @@ fn advance(rule: SelectionRule, indices: &mut [u32], length: usize, size: impl F
             indices[place..].iter_mut().zip(0..).for_each(|(index, after)| *index = first + after * gap);
         }
         SelectionRule::Permutations => {
+            // The unused indices ascend. Mostly the last used one just changes places with the next larger of those.
+            let last = length.checked_sub(1)?;
+            let larger = length + indices[length..].partition_point(|&index| index < indices[last]);
+            if larger < indices.len() {
+                indices.swap(last, larger);
+                return Some(());
+            }
             // With the unused indices descending, the next permutation of all differs in the used ones.
             indices[length..].reverse();
             let place = (1..indices.len()).rfind(|&place| indices[place - 1] < indices[place])? - 1;

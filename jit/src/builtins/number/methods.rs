@@ -103,6 +103,7 @@ fn truncated(vm: &mut Vm, number: Number) -> PyResult {
 fn absolute(vm: &mut Vm, number: Number) -> PyResult {
     Ok(match number {
         Number::Int(Int::Small(int)) => vm.int(int.abs()),
+        Number::Int(Int::Big(int)) if int.0 > IBig::ZERO => int.into(),
         Number::Int(Int::Big(int)) => vm.big_int((&int.0).abs()),
         Number::Float(float) => vm.float(float.abs()),
     })

@@ -18,7 +18,7 @@ pub const METHODS: Table = natives! {
     "str.isalnum" => |_: &mut Vm, text| Ok(each(text, unicode::is_alphanumeric)),
     "str.isdigit" => |vm: &mut Vm, text| each_if_known(vm, text, unicode::is_digit),
     "str.isspace" => |_: &mut Vm, text: Text| Ok(each(text, |letter| text.is_space(letter))),
-    "str.isascii" => |_: &mut Vm, text: Text| Ok(text.bytes.is_ascii()),
+    "str.isascii" => |_: &mut Vm, text: Text| Ok(if text.is_str() { text.wide.is_none() } else { text.bytes.is_ascii() }),
     "str.islower" => |_: &mut Vm, text| Ok(cased_all(text, char::is_lowercase)),
     "str.isupper" => |_: &mut Vm, text| Ok(cased_all(text, char::is_uppercase)),
     "str.istitle" => is_title,
@@ -108,5 +108,5 @@ fn is_title(_: &mut Vm, text: Text) -> PyResult<bool> {
         let was_in_word = std::mem::replace(&mut in_word, is_cased(letter));
         !in_word || letter.is_lowercase() == was_in_word
     };
-    Ok(cased_all(text, |_| true) && text.letters().all(|(letter, _)| fits(letter)))
+    Ok(text.letters().all(|(letter, _)| fits(letter)) && text.letters().any(|(letter, _)| is_cased(letter)))
 }

@@ -32,6 +32,14 @@ pub const STR_STATIC_METHODS: Table = natives! {
 fn replace(vm: &mut Vm, text: Text, old: Value, new: Value, most: Option<i64>) -> PyResult {
     let (old, new) = (text.like(vm, old)?, text.like(vm, new)?);
     let most = most.and_then(|most| usize::try_from(most).ok()).unwrap_or(usize::MAX);
+    if let (&[old], &[new], usize::MAX) = (old, new, most)
+        && search::first(text.bytes, &[old]).is_some()
+    {
+        return text.build(vm, |_, out| {
+            out.extend(text.bytes.iter().map(|&byte| if byte == old { new } else { byte }));
+            Ok(())
+        });
+    }
     let next_from = |offset: usize| match old {
         [] => text.letter_at(offset).map(|(_, end)| end),
         _ => search::first(&text.bytes[offset..], old).map(|found| offset + found),
@@ -56,7 +64,7 @@ fn repeat_into(vm: &mut Vm, out: &mut Vec<u8>, fill: &[u8], count: usize) -> PyR
     vm.check_text_size(count.saturating_mul(fill.len()).saturating_add(out.len()))?;
     match *fill {
         [byte] => out.resize(out.len() + count, byte),
-        _ => out.extend(fill.iter().cycle().take(count * fill.len())),
+        _ => out.extend(fill.repeat(count)),
     }
     Ok(())
 }
@@ -72,6 +80,9 @@ fn pad(vm: &mut Vm, text: Text, width: i64, fill: Option<Value>, on_left: impl F
         return raise!(vm, TypeError, "The fill character must be exactly one character long");
     }
     let missing = missing_from(text, width);
+    if missing == 0 {
+        return Ok(text.part(vm, 0..text.bytes.len()));
+    }
     text.build(vm, |vm, out| {
         repeat_into(vm, out, bytes, on_left(missing))?;
         out.extend(text.bytes);
@@ -88,16 +99,17 @@ fn zero_fill(vm: &mut Vm, text: Text, width: i64) -> PyResult {
 }
 
 fn expand_tabs(vm: &mut Vm, text: Text, size: Option<i64>) -> PyResult {
-    let (size, mut column) = (usize::try_from(size.unwrap_or(8)).unwrap_or(0), 0_usize);
+    let size = usize::try_from(size.unwrap_or(8)).unwrap_or(0);
     text.build(vm, |vm, out| {
-        for (letter, bytes) in text.letters() {
-            let (fill, count) = match letter {
-                '\t' => (&b" "[..], column.checked_rem(size).map_or(0, |used| size - used)),
-                _ => (bytes, 1),
-            };
-            repeat_into(vm, out, fill, count)?;
-            column = if matches!(letter, '\n' | '\r') { 0 } else { column + count };
+        let mut copied = 0;
+        for tab in search::occurrences(text.bytes, b"\t") {
+            let line = memchr::memrchr2(b'\n', b'\r', &text.bytes[copied..tab]).map(|end| copied + end + 1);
+            let column = search::characters_in(text, line.unwrap_or(copied)..tab);
+            out.extend(&text.bytes[copied..tab]);
+            repeat_into(vm, out, b" ", column.checked_rem(size).map_or(0, |used| size - used))?;
+            copied = tab + 1;
         }
+        out.extend(&text.bytes[copied..]);
         Ok(())
     })
 }

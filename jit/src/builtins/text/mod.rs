@@ -14,6 +14,7 @@ pub mod split;
 pub mod template;
 pub mod unicode;
 
+use super::collection::sequence::concatenate;
 use super::native::{Parameter, buffer, wrong_type};
 use crate::heap::{Gc, GcVec};
 use crate::object::{ByteArray, Bytes, Kind, Str};
@@ -62,12 +63,21 @@ impl Flavor {
     }
 
     /// A value from the bytes that `fill` appends to a buffer that is kept for reuse.
+    ///
+    /// For a str, `fill` must append only whole characters. Checking that would take forty times as long as copying.
     #[inline]
+    #[allow(unsafe_code)]
     fn build(self, vm: &mut Vm, fill: impl FnOnce(&mut Vm, &mut Vec<u8>) -> PyResult<()>) -> PyResult {
         let mut out = vm.take_scratch().into_bytes();
         fill(vm, &mut out)?;
         vm.check_text_size(out.len())?;
-        let value = self.make(vm, &out);
+        let value = if self == Self::Str {
+            debug_assert!(str::from_utf8(&out).is_ok());
+            // SAFETY: the callers, all in this module, append ASCII and parts of strs cut between characters.
+            vm.string(unsafe { str::from_utf8_unchecked(&out) })
+        } else {
+            self.make(vm, &out)
+        };
         out.clear();
         vm.return_scratch(String::from_utf8(out).unwrap_or_default());
         Ok(value)
@@ -119,9 +129,10 @@ impl Text {
         if range.len() == self.bytes.len() && self.flavor != Flavor::ByteArray {
             return self.value;
         }
-        match self.wide {
+        match self.value.cast::<Str>() {
+            Some(text) if text.is_ascii => vm.substring(text, range),
             Some(wide) => vm.string(&wide.text()[range]),
-            None => self.flavor.make_part(vm, self.value.cast::<Str>().map_or(self.bytes, Gc::padded), range),
+            None => self.flavor.make_part(vm, self.bytes, range),
         }
     }
 
@@ -238,6 +249,18 @@ impl Vm {
 
     /// Joins exact strs, as at the end of an f-string.
     pub fn join_strings(&mut self, parts: &[Value]) -> PyResult {
+        // A long start is appended to, so that `s = f"{s}..."` in a loop takes linear time.
+        if let [first, rest @ ..] = parts
+            && first.cast::<Str>().is_some_and(|first| first.size() >= Str::SHARED_FROM_BYTES)
+        {
+            let rest = self.join_copies(rest)?;
+            return Ok(concatenate(self, *first, rest)?.unwrap_or_default());
+        }
+        self.join_copies(parts)
+    }
+
+    #[inline]
+    fn join_copies(&mut self, parts: &[Value]) -> PyResult {
         Flavor::Str.build(self, |vm, out| {
             parts
                 .iter()

@@ -1,6 +1,7 @@
 //! From the index of a character to the offset of its bytes, in constant time.
 //!
 //! A long str with other characters than ASCII is indexed through *landmarks*: the offsets of every so many characters.
+//! Strs that share a storage share their landmarks, so appending to one loses none.
 
 use std::ops::Range;
 
@@ -40,7 +41,7 @@ impl Trace for Landmarks {
 impl Landmarks {
     #[inline]
     fn offset(&mut self, string: Gc<Str>, index: usize) -> usize {
-        let latest = self.known.get(self.latest).filter(|(latest, _)| *latest == string);
+        let latest = self.known.get(self.latest).filter(|(latest, _)| *latest == string.storage.unwrap_or(string));
         match latest.and_then(|(_, offsets)| offsets.get(index / SPACING)) {
             Some(&landmark) => skip_characters(string.text(), landmark as usize, index % SPACING),
             None if index == string.chars() => string.size(),
@@ -59,9 +60,10 @@ impl Landmarks {
         if self.known.len() > if self.bytes > MOST_BYTES { FEW_STRINGS } else { MOST_STRINGS } {
             *self = Self::default();
         }
-        self.latest = *self.places.entry(string.value().bits()).or_insert_with(|| {
+        let owner = string.storage.unwrap_or(string);
+        self.latest = *self.places.entry(owner.value().bits()).or_insert_with(|| {
             self.bytes += text.len();
-            self.known.push((string, vec![0]));
+            self.known.push((owner, vec![0]));
             self.known.len() - 1
         });
         let offsets = &mut self.known[self.latest].1;
@@ -87,11 +89,15 @@ impl Vm {
     }
 
     /// The characters in a range that lies inside the str.
-    #[inline]
+    #[inline(always)]
     pub fn substring(&mut self, text: Gc<Str>, range: Range<usize>) -> Value {
-        if text.is_ascii {
+        if text.is_ascii && range.len() <= SPACING {
             return Flavor::Str.make_part(self, text.padded(), range);
         }
+        self.counted_substring(text, range)
+    }
+
+    fn counted_substring(&mut self, text: Gc<Str>, range: Range<usize>) -> Value {
         let start = self.byte_offset(text, range.start);
         let end = match range.len() {
             count @ ..=SPACING => skip_characters(text.text(), start, count),

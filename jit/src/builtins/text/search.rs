@@ -76,11 +76,11 @@ pub fn occurrences(bytes: &[u8], part: &[u8]) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The bytes between two indices, and the first index; `None` if the start is after the end.
+/// The offsets of the bytes between two indices, and those indices; `None` if the start is after the end.
 #[inline(always)]
-fn window(vm: &mut Vm, text: Text, bounds: [Bound; 2]) -> PyResult<Option<(Range<usize>, usize)>> {
+fn window(vm: &mut Vm, text: Text, bounds: [Bound; 2]) -> PyResult<Option<(Range<usize>, Range<usize>)>> {
     if bounds == [None, None] {
-        return Ok(Some((0..text.bytes.len(), 0)));
+        return Ok(Some((0..text.bytes.len(), 0..text.length())));
     }
     let length = text.length();
     let mut place = |given: Bound, default| {
@@ -91,7 +91,7 @@ fn window(vm: &mut Vm, text: Text, bounds: [Bound; 2]) -> PyResult<Option<(Range
     };
     let (start, end) = (place(bounds[0], 0)?, place(bounds[1], length)?.min(length));
     let mut offset = |index| text.wide.map_or(index, |wide| vm.byte_offset(wide, index));
-    Ok((start <= end).then(|| (offset(start)..offset(end), start)))
+    Ok((start <= end).then(|| (offset(start)..offset(end), start..end)))
 }
 
 /// What to look for. In bytes, that may be given as an int.
@@ -105,7 +105,7 @@ fn needle<'part>(vm: &mut Vm, text: Text, part: Value, place: &'part mut [u8; 1]
 }
 
 #[inline]
-fn characters_in(text: Text, range: Range<usize>) -> usize {
+pub fn characters_in(text: Text, range: Range<usize>) -> usize {
     text.wide.map_or(range.len(), |wide| count_characters(&wide.text()[range]))
 }
 
@@ -115,9 +115,14 @@ type Search = fn(&[u8], &[u8]) -> Option<usize>;
 fn find(vm: &mut Vm, text: Text, part: Value, bounds: [Bound; 2], search: Search) -> PyResult<i64> {
     let mut place = [0];
     let part = needle(vm, text, part, &mut place)?;
-    let found = window(vm, text, bounds)?.and_then(|(range, start)| {
-        search(&text.bytes[range.clone()], part)
-            .map(|offset| start + characters_in(text, range.start..range.start + offset))
+    let found = window(vm, text, bounds)?.and_then(|(range, indices)| {
+        let at = range.start + search(&text.bytes[range.clone()], part)?;
+        // Characters are counted from the nearer end.
+        Some(if text.wide.is_none() || at - range.start <= range.end - at {
+            indices.start + characters_in(text, range.start..at)
+        } else {
+            indices.end - characters_in(text, at..range.end)
+        })
     });
     Ok(found.map_or(-1, |index| index as i64))
 }
@@ -132,8 +137,8 @@ fn index(vm: &mut Vm, text: Text, part: Value, bounds: [Bound; 2], search: Searc
 fn count(vm: &mut Vm, text: Text, part: Value, start: Bound, end: Bound) -> PyResult<usize> {
     let mut place = [0];
     let part = needle(vm, text, part, &mut place)?;
-    Ok(window(vm, text, [start, end])?.map_or(0, |(range, _)| match *part {
-        [] => characters_in(text, range) + 1,
+    Ok(window(vm, text, [start, end])?.map_or(0, |(range, indices)| match *part {
+        [] => indices.len() + 1,
         [byte] => memchr::memchr_iter(byte, &text.bytes[range]).count(),
         _ => occurrences(&text.bytes[range], part).count(),
     }))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Text, search};
+use super::{Flavor, Text, search};
 use crate::builtins::native::{OrNone, Table, buffer, natives};
 use crate::heap::{Gc, GcVec};
 use crate::object::{List, Str, Tuple};
@@ -21,11 +21,11 @@ pub const METHODS: Table = natives! {
     "str.rstrip" => |vm: &mut Vm, text, letters| strip(vm, text, letters, &[End::Right]),
     "str.removeprefix" => |vm: &mut Vm, text: Text, prefix| {
         let kept = text.bytes.strip_prefix(text.like(vm, prefix)?).unwrap_or(text.bytes);
-        Ok(text.flavor.make(vm, kept))
+        Ok(text.part(vm, text.bytes.len() - kept.len()..text.bytes.len()))
     },
     "str.removesuffix" => |vm: &mut Vm, text: Text, suffix| {
         let kept = text.bytes.strip_suffix(text.like(vm, suffix)?).unwrap_or(text.bytes);
-        Ok(text.flavor.make(vm, kept))
+        Ok(text.part(vm, 0..kept.len()))
     },
     "str.join" => join,
 };
@@ -143,13 +143,13 @@ fn split_lines(vm: &mut Vm, text: Text, keep_ends: Option<bool>) -> PyResult<Gc<
 fn partition(vm: &mut Vm, text: Text, separator: Value, from: End) -> PyResult<Gc<Tuple>> {
     let (separator, mut rest) = (separator_of(vm, text, separator)?, 0..text.bytes.len());
     let mut parts = match from.take_until(text, &mut rest, separator) {
-        Some(taken) => [&text.bytes[taken], separator, &text.bytes[rest]],
-        None => [text.bytes, &[], &[]],
+        Some(taken) => [taken.clone(), taken.end.min(rest.end)..taken.start.max(rest.start), rest],
+        None => [rest, 0..0, 0..0],
     };
     if from == End::Right {
         parts.reverse();
     }
-    let parts = parts.map(|part| text.flavor.make(vm, part));
+    let parts = parts.map(|part| text.part(vm, part));
     Ok(Tuple::new(&mut vm.heap, &parts))
 }
 
@@ -168,6 +168,12 @@ fn strip(vm: &mut Vm, text: Text, OrNone(letters): OrNone<Value>, ends: &[End]) 
 
 fn join(vm: &mut Vm, text: Text, iterable: Value) -> PyResult {
     let (items, separator) = (vm.items_of(iterable)?, text.value.cast::<Str>());
+    if let &[only] = items
+        && only.kind() == text.value.kind()
+        && text.flavor != Flavor::ByteArray
+    {
+        return Ok(only);
+    }
     text.build(vm, |vm, out| {
         for (index, &item) in items.iter().enumerate() {
             let part = vm.payload(item);

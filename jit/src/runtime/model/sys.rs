@@ -1,8 +1,8 @@
 //! The `sys` module. What few programs need of it is in `_model`, so that starting costs nothing.
 
-use crate::builtins::native::{OrNone, Table, natives};
+use crate::builtins::native::{Table, natives};
 use crate::heap::Gc;
-use crate::object::{Args, Class, Dict, Module, Tuple};
+use crate::object::{Args, Class, Dict, Module, Namespace, Tuple};
 use crate::runtime::{Exception, raise};
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
@@ -24,7 +24,7 @@ const FUNCTIONS: Table = natives! {
 };
 
 /// Part of the module `_native`.
-pub const NATIVE_FUNCTIONS: Table = natives! { "namespace" => namespace, };
+pub const NATIVE_FUNCTIONS: Table = natives! { "namespace" => namespace, "variable" => variable, };
 
 pub(super) fn install(vm: &mut Vm) {
     let sys = vm.runtime.sys;
@@ -59,20 +59,24 @@ fn set_recursion_limit(vm: &mut Vm, limit: i64) -> PyResult<()> {
     Ok(())
 }
 
-/// A copy of a module's globals or a class's own attributes; with a name, of that one only.
-fn namespace(vm: &mut Vm, owner: Value, only: OrNone<&str>) -> PyResult<Gc<Dict>> {
-    let namespace = owner
-        .cast::<Module>()
-        .map(|module| &module.get().globals)
-        .or(owner.cast::<Class>().map(|class| &class.get().attributes));
-    let Some(namespace) = namespace else { return raise!(vm, TypeError, "expected a module or a class") };
-    let entries: Vec<_> = match only.0 {
-        Some(text) => {
-            vm.names.find(text).and_then(|name| Some((name, namespace.find(name)?.load()?))).into_iter().collect()
-        }
-        None => namespace.bound().collect(),
-    };
+/// A module's globals or a class's own attributes.
+fn namespace_of(vm: &mut Vm, owner: Value) -> PyResult<&'static Namespace> {
+    let globals = owner.cast::<Module>().map(|module| &module.get().globals);
+    let namespace = globals.or(owner.cast::<Class>().map(|class| &class.get().attributes));
+    namespace.map_or_else(|| raise!(vm, TypeError, "expected a module or a class"), Ok)
+}
+
+/// A copy of those.
+fn namespace(vm: &mut Vm, owner: Value) -> PyResult<Gc<Dict>> {
     let dict = Dict::new(&mut vm.heap);
+    let entries: Vec<_> = namespace_of(vm, owner)?.bound().collect();
     entries.into_iter().try_for_each(|(name, value)| vm.change_entry(dict, name, Some(value)).map(drop))?;
     Ok(dict)
+}
+
+/// One of those, as `dict.get` would give it.
+fn variable(vm: &mut Vm, owner: Value, key: Value, default: Value) -> PyResult {
+    let Some(text) = vm.payload(key).as_str() else { return vm.hash_key(key, "dict key").map(|_| default) };
+    let namespace = namespace_of(vm, owner)?;
+    Ok(vm.names.find(text).and_then(|name| namespace.find(name)?.load()).unwrap_or(default))
 }
