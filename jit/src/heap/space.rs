@@ -18,6 +18,7 @@ const CELL_SIZES: [usize; 32] = [
     1552, 2048, 2720, 3272, 4096, 5456, 6552, 8192,
 ];
 const LARGEST_CELL: usize = CELL_SIZES[CELL_SIZES.len() - 1];
+const ROOMY_CELL: usize = 128;
 const MARK_WORDS: usize = PAGE_BYTES / CELL_SIZES[0] / 64;
 const RESERVED_BYTES: usize = 64 << 30;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
@@ -88,6 +89,11 @@ impl Page {
 
     fn is_marked(&self, cell: usize) -> bool {
         self.marks[cell / 64] >> (cell % 64) & 1 != 0
+    }
+
+    /// Short runs are slow to bump through, but that counts for little beside filling large cells.
+    fn is_worth_reusing(&self, live: usize) -> bool {
+        live * 2 <= self.cells() || (self.class.bytes() >= ROOMY_CELL && live * 8 <= self.cells() * 7)
     }
 
     /// The first cell from `from` on whose mark is as wanted, or the number of cells.
@@ -320,7 +326,7 @@ impl Space {
             page.reached = 0;
             match page.marks.iter().map(|word| word.count_ones() as usize).sum::<usize>() {
                 0 => self.free.push(number),
-                live if live * 2 <= page.cells() => self.partial[usize::from(page.class.0)].push(number),
+                live if page.is_worth_reusing(live) => self.partial[usize::from(page.class.0)].push(number),
                 _ => {}
             }
         }
