@@ -258,6 +258,10 @@ pub enum Conversion {
 }
 
 impl Op {
+    pub fn positional_call() -> Self {
+        Self::Call { keywords: Box::default() }
+    }
+
     /// Where it may jump to.
     pub fn target(&self) -> Option<Pc> {
         match *self {

@@ -75,7 +75,7 @@ helpers! {
     }
     /// The same, for a list whose shape covers the new items.
     SetListSlice(vm, list: Gc<List>, new: Gc<List>, _: usize, parts) {
-        let new = if new == list { vm.collect(new.into()).map_or(new, |copy| copy) } else { new };
+        let new = if new == list { vm.collect(new.into()).unwrap_or(new) } else { new };
         let items = list.admit(vm, &[]);
         Span::of_small(parts.first(3), items.len()).assign(vm, items, 1, new.items()).map(|()| Value::NONE)
     }

@@ -64,7 +64,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn call_with(&mut self, inputs: &[Operand]) -> Operand {
-        self.compute(Op::Call { keywords: Box::default() }, inputs)
+        self.compute(Op::positional_call(), inputs)
     }
 
     pub(super) fn keyword_dict(&mut self, keywords: &[ast::Keyword]) -> Operand {
@@ -88,7 +88,7 @@ impl Translator<'_> {
         let function = &self.scopes[self.scopes[self.frame.scope].frame];
         let receiver = *function.variables.first().filter(|_| self.frame.has_receiver)?;
         let inputs = [self.value(callee), self.load_variable(class), self.load_variable(receiver)];
-        Some(self.finish(destination, Op::Call { keywords: Box::default() }, &inputs))
+        Some(self.finish(destination, Op::positional_call(), &inputs))
     }
 
     fn globals(&mut self) -> Operand {

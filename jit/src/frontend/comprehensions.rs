@@ -1,23 +1,19 @@
 //! Comprehensions and generator expressions.
-//!
-//! A generator expression that a builtin consumes at once becomes a loop with the same effects in the same order. The
-//! module binds no such name itself; should another module replace the builtin, the call is refused.
 
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::Ranged;
 
 use super::Translator;
-use super::emitter::{Label, NONE};
 use super::expressions::Destination;
-use crate::bytecode::{BinaryOp, CompareOp, Op, Operand, Signature, Slot};
+use crate::bytecode::{Op, Operand, Slot};
 use crate::value::Value;
 
 type Body<'body, 'a> = &'body mut dyn FnMut(&mut Translator<'a>);
 
 impl<'a> Translator<'a> {
-    fn first_iterator(&mut self, clauses: &[ast::Comprehension]) -> Operand {
+    pub(super) fn iterator_over(&mut self, iterable: &Expr) -> Operand {
         let destination = self.anywhere();
-        let iterable = self.iterated(&clauses[0].iter);
+        let iterable = self.iterated(iterable);
         self.finish(destination, Op::GetIterator, &[iterable])
     }
 
@@ -35,7 +31,7 @@ impl<'a> Translator<'a> {
             if inner.is_empty() {
                 return body(this);
             }
-            let iterator = this.first_iterator(inner);
+            let iterator = this.iterator_over(&inner[0].iter);
             this.loops(inner, iterator, body);
         });
         self.place(next);
@@ -43,7 +39,7 @@ impl<'a> Translator<'a> {
         self.place(exhausted);
     }
 
-    fn inline_loops(
+    pub(super) fn inline_loops(
         &mut self,
         node: &impl Ranged,
         clauses: &[ast::Comprehension],
@@ -69,7 +65,7 @@ impl<'a> Translator<'a> {
     ) -> Operand {
         let collection = self.temporary();
         self.scoped(|this| {
-            let iterator = this.first_iterator(clauses);
+            let iterator = this.iterator_over(&clauses[0].iter);
             this.emit(create, Some(collection), &[]);
             this.inline_loops(node, clauses, iterator, &mut |this| {
                 let mut inputs = vec![Operand::Slot(collection)];
@@ -81,9 +77,7 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn generator_expression(&mut self, generator: &ast::ExprGenerator, destination: Destination) -> Operand {
-        let names = [self.vm.names.intern(".0")].into();
-        let signature = Signature { names, positional: 1, defaults: [None].into(), ..Signature::default() };
-        let scope = self.scopes.opened_by(generator);
+        let (scope, signature) = (self.scopes.opened_by(generator), self.hidden_parameter(".0"));
         let code = self.nested_code(scope, "<genexpr>", signature, Value::NONE, |this| {
             this.allocate_variables(0);
             this.loops(&generator.generators, Operand::Slot(Slot(1)), &mut |this| {
@@ -91,121 +85,8 @@ impl<'a> Translator<'a> {
                 this.suspend(Op::Yield, item);
             });
         });
-        let iterator = self.first_iterator(&generator.generators);
+        let iterator = self.iterator_over(&generator.generators[0].iter);
         let function = self.make_function(code, scope, &[], self.anywhere());
-        self.finish(destination, Op::Call { keywords: Box::default() }, &[function, iterator])
-    }
-
-    /// The loop of an inlined generator expression. `consume` runs outside the generator, as far as exceptions go.
-    fn each_item(&mut self, generator: &ast::ExprGenerator, consume: &mut dyn FnMut(&mut Self, Operand)) {
-        let iterator = self.first_iterator(&generator.generators);
-        let (escaping, done) = (self.handler_label(), self.label());
-        let outer = self.frame.handler.replace(escaping);
-        let outer_slots = std::mem::replace(&mut self.frame.first_own_slot, self.frame.free);
-        self.inline_loops(generator, &generator.generators, iterator, &mut |this| {
-            let item = this.value(&generator.elt);
-            this.frame.handler = outer;
-            consume(this, item);
-            this.frame.handler = Some(escaping);
-        });
-        (self.frame.handler, self.frame.first_own_slot) = (outer, outer_slots);
-        self.jump(done);
-        self.place(escaping);
-        let exception = self.compute(Op::Catch, &[]);
-        let exception = self.compute(Op::LeaveGenerator, &[exception]);
-        self.effect(Op::Reraise, &[exception]);
-        self.place(done);
-    }
-
-    /// The real builtin, after checking that its name still means it.
-    fn checked_builtin(&mut self, consumer: &str, callee: &Expr) -> Operand {
-        let name = self.vm.names.intern(consumer);
-        let (builtin, intact) = (Operand::Constant(self.vm.original_builtin(name)), self.label());
-        self.scoped(|this| {
-            let found = this.value(callee);
-            this.jump_on(Op::Is { negated: false }, &[found, builtin], true, intact);
-            this.refuse(&format!("replacing the builtin {consumer} from outside a module that calls it"));
-        });
-        self.place(intact);
-        builtin
-    }
-
-    pub(super) fn consume_inline(&mut self, consumer: &str, callee: &Expr, generator: &ast::ExprGenerator) -> Operand {
-        let (slot, done) = (self.temporary(), self.label());
-        let result = Operand::Slot(slot);
-        self.scoped(|this| {
-            let callee = if consumer == "join" { this.value(callee) } else { this.checked_builtin(consumer, callee) };
-            match consumer {
-                "any" | "all" => this.quantify(generator, consumer == "any", slot, done),
-                "min" => this.extreme(generator, CompareOp::Less, callee, slot, done),
-                "max" => this.extreme(generator, CompareOp::Greater, callee, slot, done),
-                "sum" => this.sum(generator, slot, done),
-                "set" => {
-                    this.emit(Op::BuildSet, Some(slot), &[]);
-                    this.each_item(generator, &mut |this, item| this.effect(Op::SetAdd, &[result, item]));
-                }
-                _ => {
-                    this.emit(Op::BuildList, Some(slot), &[]);
-                    this.each_item(generator, &mut |this, item| this.effect(Op::ListAppend, &[result, item]));
-                    if consumer != "list" {
-                        this.emit(Op::Call { keywords: Box::default() }, Some(slot), &[callee, result]);
-                    }
-                }
-            }
-        });
-        self.place(done);
-        result
-    }
-
-    fn quantify(&mut self, generator: &ast::ExprGenerator, decisive: bool, result: Slot, done: Label) {
-        self.copy(result, Operand::Constant(decisive.into()));
-        self.each_item(generator, &mut |this, item| this.jump_if(item, decisive, done));
-        self.copy(result, Operand::Constant((!decisive).into()));
-    }
-
-    fn extreme(
-        &mut self,
-        generator: &ast::ExprGenerator,
-        better: CompareOp,
-        builtin: Operand,
-        best: Slot,
-        done: Label,
-    ) {
-        let found = self.temporary();
-        self.copy(found, Operand::Constant(Value::FALSE));
-        self.copy(best, NONE);
-        self.each_item(generator, &mut |this, item| {
-            let (take, next) = (this.label(), this.label());
-            this.jump_if(Operand::Slot(found), false, take);
-            this.jump_on(Op::Compare(better), &[item, Operand::Slot(best)], false, next);
-            this.place(take);
-            this.copy(best, item);
-            this.copy(found, Operand::Constant(Value::TRUE));
-            this.place(next);
-        });
-        self.jump_if(Operand::Slot(found), true, done);
-        let nothing = self.constant_tuple(&[]);
-        self.call_with(&[builtin, nothing]);
-    }
-
-    /// Adds ints in line. From the first other item on, the runtime does the adding, which compensates for rounding.
-    fn sum(&mut self, generator: &ast::ExprGenerator, total: Slot, done: Label) {
-        let state = self.temporary();
-        let [type_, int] = [self.vm.classes.type_, self.vm.classes.int].map(|class| Operand::Constant(class.into()));
-        self.copy(total, Operand::Constant(Value::int(0)));
-        self.copy(state, NONE);
-        self.each_item(generator, &mut |this, item| {
-            let (general, next) = (this.label(), this.label());
-            this.jump_on(Op::Is { negated: false }, &[Operand::Slot(state), NONE], false, general);
-            let class = this.call_with(&[type_, item]);
-            this.jump_on(Op::Is { negated: false }, &[class, int], false, general);
-            this.emit(Op::Binary(BinaryOp::Add), Some(total), &[Operand::Slot(total), item]);
-            this.jump(next);
-            this.place(general);
-            this.emit(Op::Accumulate, Some(state), &[Operand::Slot(state), Operand::Slot(total), item]);
-            this.place(next);
-        });
-        self.jump_on(Op::Is { negated: false }, &[Operand::Slot(state), NONE], true, done);
-        self.emit(Op::Accumulate, Some(total), &[Operand::Slot(state)]);
+        self.finish(destination, Op::positional_call(), &[function, iterator])
     }
 }

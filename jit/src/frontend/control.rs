@@ -140,9 +140,7 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn for_loop(&mut self, repetition: &'a ast::StmtFor) {
-        let destination = self.anywhere();
-        let iterable = self.iterated(&repetition.iter);
-        let iterator = self.finish(destination, Op::GetIterator, &[iterable]);
+        let iterator = self.iterator_over(&repetition.iter);
         self.repeat(&repetition.body, &repetition.orelse, |this, over| {
             this.assign_result(&repetition.target, Op::ForNext { exhausted: over.0 }, &[iterator]);
         });

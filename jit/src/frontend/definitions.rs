@@ -55,6 +55,12 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// The signature of a body that takes one argument, which the program cannot name.
+    pub(super) fn hidden_parameter(&mut self, name: &str) -> Signature {
+        let names = [self.vm.names.intern(name)].into();
+        Signature { names, positional: 1, defaults: [None].into(), ..Signature::default() }
+    }
+
     pub(super) fn nested_code(
         &mut self,
         scope: ScopeId,
@@ -179,8 +185,7 @@ impl<'a> Translator<'a> {
 
     pub(super) fn class_definition(&mut self, class: &'a ast::StmtClassDef) {
         self.decorated(&class.name, &class.decorator_list, class.type_params.as_deref(), |this| {
-            let (scope, names) = (this.scopes.opened_by(class), [this.vm.names.intern(".namespace")].into());
-            let signature = Signature { names, positional: 1, defaults: [None].into(), ..Signature::default() };
+            let (scope, signature) = (this.scopes.opened_by(class), this.hidden_parameter(".namespace"));
             let code = this.nested_code(scope, &class.name, signature, Value::NONE, |this| {
                 this.class_body(&class.body, class.type_params.is_some())
             });

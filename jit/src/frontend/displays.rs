@@ -78,7 +78,7 @@ impl Translator<'_> {
     /// Calls the builtin class of a kind.
     pub(super) fn convert(&mut self, kind: Kind, value: Operand, destination: Destination) -> Operand {
         let class = Operand::Constant(self.vm.class_of_kind(kind).into());
-        self.finish(destination, Op::Call { keywords: Box::default() }, &[class, value])
+        self.finish(destination, Op::positional_call(), &[class, value])
     }
 
     pub(super) fn tuple(&mut self, elements: &[Expr], destination: Destination) -> Operand {

@@ -5,6 +5,7 @@
 
 mod calls;
 mod comprehensions;
+mod consumers;
 mod control;
 mod definitions;
 mod displays;

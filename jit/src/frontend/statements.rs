@@ -70,7 +70,7 @@ impl<'a> Translator<'a> {
             Stmt::TypeAlias(alias) => {
                 let inputs =
                     [self.model_function("_model", "TypeAliasType"), self.string(&self.source[alias.name.range()])];
-                self.assign_result(&alias.name, Op::Call { keywords: Box::default() }, &inputs);
+                self.assign_result(&alias.name, Op::positional_call(), &inputs);
             }
             Stmt::IpyEscapeCommand(_) => self.complain("invalid syntax"),
         }

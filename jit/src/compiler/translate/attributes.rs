@@ -7,7 +7,7 @@ use crate::heap::Gc;
 use crate::lattice::Type;
 use crate::name::Name;
 use crate::object::{
-    Builtin, Class, ClassMethod, Field, Kind, Module, Property, ShapeId, StaticMethod, Storage, Variable,
+    Builtin, Class, ClassMethod, Field, Kind, Member, Module, Property, ShapeId, StaticMethod, Storage, Variable,
 };
 use crate::value::Value;
 
@@ -64,6 +64,15 @@ impl Translator<'_> {
         }
     }
 
+    /// The same for an object, if that is an instance.
+    pub(super) fn instance_method(&mut self, object: Id, name: Name) -> Step<Option<Id>> {
+        if self.peek(object)?.shape().kind() != Some(Kind::Instance) {
+            return Ok(None);
+        }
+        let ty = self.classify(object)?;
+        self.python_method(self.class_of(ty)?, name)
+    }
+
     pub(super) fn inherits_from_object(&mut self, class: Gc<Class>, name: Name) -> Step<bool> {
         Ok(self.class_attribute(class, name)?
             == self.vm.classes.object.lookup(name).and_then(|variable| variable.load()))
@@ -100,7 +109,7 @@ impl Translator<'_> {
                 Descriptor::StaticMethod(wrapped(value.cast::<StaticMethod>().map(|method| method.function))?)
             }
             Some(Kind::Property) => Descriptor::Property(value.cast().ok_or(Stop::Generic)?),
-            Some(Kind::Member) if value.cast::<crate::object::Member>().is_some_and(|member| member.name == name) => {
+            Some(Kind::Member) if value.cast::<Member>().is_some_and(|member| member.name == name) => {
                 Descriptor::Member
             }
             Some(Kind::Member) => return Err(Stop::Generic),

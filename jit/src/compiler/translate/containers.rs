@@ -11,21 +11,12 @@ use crate::object::{Dict, Kind, ShapeId};
 use crate::value::Value;
 
 impl Translator<'_> {
-    /// A subscript's method, if the container is an instance and has it in Python.
-    fn subscript_method(&mut self, container: Id, name: Name) -> Step<Option<Id>> {
-        if self.peek(container)?.shape().kind() != Some(Kind::Instance) {
-            return Ok(None);
-        }
-        let ty = self.classify(container)?;
-        self.python_method(self.class_of(ty)?, name)
-    }
-
     fn is_index(&self, key: Id) -> Step<bool> {
         Ok(self.peek(key)?.is(Type::INT.join(Type::BOOL)))
     }
 
     pub(super) fn get_item(&mut self, container: Id, key: Id) -> Step<Id> {
-        if let Some(method) = self.subscript_method(container, Name::GETITEM)? {
+        if let Some(method) = self.instance_method(container, Name::GETITEM)? {
             return self.call_method(method, &[container, key]);
         }
         let (outer, container) = (container, self.unwrapped(container, None)?);
@@ -54,7 +45,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn set_item(&mut self, container: Id, key: Id, value: Id) -> Step<Id> {
-        if let Some(method) = self.subscript_method(container, Name::SETITEM)? {
+        if let Some(method) = self.instance_method(container, Name::SETITEM)? {
             return self.call_method(method, &[container, key, value]);
         }
         let container = self.unwrapped(container, None)?;

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use super::control::Test;
 use super::{Step, Stop, Translator};
-use crate::compiler::context::{Id, Ids};
+use crate::compiler::context::Id;
 use crate::compiler::lir::{Lir, Mem};
 use crate::heap::Gc;
 use crate::lattice::Type;
@@ -49,7 +49,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn matches(&mut self, exception: Id, classes: Id) -> Step<Id> {
-        let candidates = self.known_items(classes).unwrap_or_else(|| Ids::from_elem(classes, 1));
+        let candidates = self.alternatives(classes);
         let (class, mut found) = (self.class_of_exception(exception)?, false);
         for candidate in candidates {
             let candidate = self.cx[candidate].constant().and_then(Value::cast::<Class>);
@@ -60,11 +60,7 @@ impl Translator<'_> {
 
     /// A manager's bound `__enter__` or `__exit__`, if that is written in Python.
     pub(super) fn context_method(&mut self, manager: Id, name: Name) -> Step<Id> {
-        if self.peek(manager)?.shape().kind() != Some(Kind::Instance) {
-            return Err(Stop::Generic);
-        }
-        let ty = self.classify(manager)?;
-        let method = self.python_method(self.class_of(ty)?, name)?.ok_or(Stop::Generic)?;
+        let method = self.instance_method(manager, name)?.ok_or(Stop::Generic)?;
         self.record(Kind::BoundMethod, &[method, manager])
     }
 }

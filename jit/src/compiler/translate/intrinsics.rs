@@ -5,7 +5,7 @@ use super::operators::is_number;
 use super::strings::STR;
 use super::{Step, Stop, Translator, of_kind};
 use crate::bytecode::BinaryOp;
-use crate::compiler::context::{Id, Ids};
+use crate::compiler::context::Id;
 use crate::compiler::helpers::Helper;
 use crate::compiler::lir::{Alu, Cond, FloatOp, Lir, Src};
 use crate::heap::Gc;
@@ -170,7 +170,7 @@ impl Translator<'_> {
     }
 
     fn is_instance(&mut self, object: Id, classes: Id) -> Step<Id> {
-        let candidates = self.known_items(classes).unwrap_or_else(|| Ids::from_elem(classes, 1));
+        let candidates = self.alternatives(classes);
         let ty = self.classify(object)?;
         let class = self.class_of(ty)?;
         let mut found = false;

@@ -4,12 +4,12 @@ use smallvec::SmallVec;
 
 use super::objects::field;
 use super::{Step, Stop, Translator, of_kind};
-use crate::bytecode::Pc;
-use crate::compiler::context::{Id, Ids};
+use crate::bytecode::{BinaryOp, Pc};
+use crate::compiler::context::{Holder, Id, Ids};
 use crate::compiler::lir::{Alu, Cond, Lir, Src};
 use crate::lattice::Type;
 use crate::name::Name;
-use crate::object::{Kind, Range, ShapeId};
+use crate::object::{Function, Kind, Range, ShapeId};
 use crate::value::Value;
 
 /// One turn of a loop. Nothing changes until every iterator is known to have an item.
@@ -39,14 +39,11 @@ fn is_stepped_in_line(kind: Kind) -> bool {
 
 impl Translator<'_> {
     pub(super) fn iterate(&mut self, iterable: Id) -> Step<Id> {
-        let ty = self.classify(iterable)?;
-        if self.kind(iterable) == Some(Kind::Instance)
-            && let Some(method) = self.python_method(self.class_of(ty)?, Name::ITER)?
-        {
+        if let Some(method) = self.instance_method(iterable, Name::ITER)? {
             // The runtime checks that the result is an iterator, which a generator certainly is.
             let is_generator = self.cx[method]
                 .constant()
-                .and_then(Value::cast::<crate::object::Function>)
+                .and_then(Value::cast::<Function>)
                 .is_some_and(|function| function.code.is_generator);
             return if is_generator { self.call_method(method, &[iterable]) } else { Err(Stop::Generic) };
         }
@@ -125,7 +122,7 @@ impl Translator<'_> {
     fn is_private(&self, iterator: Id, pc: Pc) -> bool {
         let live = self.cx.top().code.flow().live(pc);
         let top = self.cx.frames.len() - 1;
-        let is_dead = |holder| matches!(holder, crate::compiler::context::Holder::Slot { frame, slot } if frame == top && !live.contains(slot));
+        let is_dead = |holder| matches!(holder, Holder::Slot { frame, slot } if frame == top && !live.contains(slot));
         let is_reached = self.cx.held().any(|(holder, id)| !is_dead(holder) && self.cx.reaches(id, iterator));
         let inner = match self.kind(iterator) {
             Some(Kind::Enumerate) => self.cx[iterator].words().get(..1),
@@ -178,7 +175,7 @@ impl Translator<'_> {
                     return Err(Stop::Generic);
                 }
                 let item = self.step(inner, turn)?;
-                let next = self.int_binary(crate::bytecode::BinaryOp::Add, count, one)?;
+                let next = self.int_binary(BinaryOp::Add, count, one)?;
                 turn.updates.push((iterator, 1, next));
                 self.tuple(&[count, item])
             }

@@ -1,7 +1,7 @@
 //! Operators: choosing, by the operands' types, between int arithmetic, float arithmetic and a method.
 
-use super::calls::Invocation;
 use super::control::Test;
+use super::invocations::Invocation;
 use super::linkage::Argument;
 use super::strings::STR;
 use super::{Step, Stop, Translator};
@@ -175,6 +175,11 @@ impl Translator<'_> {
                 .then(|| tuple.tail().iter().map(|&item| self.constant(item)).collect()),
             None => self.cx[tuple].words().get(1..).filter(|_| self.kind(tuple) == Some(Kind::Tuple)).map(Ids::from),
         }
+    }
+
+    /// The classes that `isinstance` or `except` is given, as one or as a tuple.
+    pub(super) fn alternatives(&mut self, classes: Id) -> Ids {
+        self.known_items(classes).unwrap_or_else(|| Ids::from_elem(classes, 1))
     }
 
     /// A character in constant text, an int among a few ints, or an object that equals only itself among a few such.

@@ -1,13 +1,12 @@
-//! Lists, tuples, bytes and arrays: length, items, appending and unpacking.
+//! Lists, tuples, bytes and arrays: length, items and unpacking.
 
 use std::mem::offset_of;
 
-use super::objects::{MOST_WORDS, field};
+use super::objects::field;
 use super::{Step, Stop, Translator};
 use crate::builtins;
-use crate::compiler::context::{Id, Ids};
+use crate::compiler::context::{Form, Id, Ids};
 use crate::compiler::lir::{Alu, Cond, Lir, Mem, Reg, Shift, Src, Width};
-use crate::compiler::traps::Trap;
 use crate::heap::{GcVec, Header};
 use crate::lattice::Type;
 use crate::name::Name;
@@ -15,9 +14,8 @@ use crate::object::{Array, Bytes, Kind, List, ShapeId, Tuple};
 use crate::value::Value;
 
 /// Lists, byte arrays and arrays all start with their `GcVec`.
-const LEN: usize = GcVec::<Value>::LEN_OFFSET;
-const ITEMS: usize = GcVec::<Value>::ITEMS_OFFSET;
-const CAPACITY: usize = GcVec::<Value>::CAPACITY_OFFSET;
+pub(super) const LEN: usize = GcVec::<Value>::LEN_OFFSET;
+pub(super) const ITEMS: usize = GcVec::<Value>::ITEMS_OFFSET;
 /// After this many failed speculations, an item is read without asking what the list holds.
 const MOST_LIST_SHAPES: u8 = 3;
 const MOST_UNPACKED: usize = 11;
@@ -107,7 +105,7 @@ impl Translator<'_> {
 
     /// Guards that an int is an index of a sequence, counting from the end if it is negative in the waiting run, and
     /// gives it as one that is not.
-    fn check_index(&mut self, sequence: Id, element: Element, index: Id) -> Step<Id> {
+    pub(super) fn check_index(&mut self, sequence: Id, element: Element, index: Id) -> Step<Id> {
         let sampled = self.cx[index].sample.and_then(Value::as_small_int);
         if sampled
             .zip(self.sampled_length(sequence))
@@ -169,7 +167,7 @@ impl Translator<'_> {
     }
 
     /// An item that a list or tuple is known to have.
-    fn item_at(&mut self, sequence: Id, index: Id) -> Id {
+    pub(super) fn item_at(&mut self, sequence: Id, index: Id) -> Id {
         let ty = self.cx[sequence].ty.shape().element_type();
         let item = self.scoped(|this| {
             let (address, register) = (this.address(sequence, Element::Value, index), this.temporary());
@@ -189,8 +187,7 @@ impl Translator<'_> {
         self.classify_sequence(sequence)?;
         self.classify(key)?;
         let (element, key) = (self.element_of(sequence)?, self.as_int(key));
-        if self.kind(sequence) == Some(Kind::Tuple) && self.cx[sequence].form != crate::compiler::context::Form::Tagged
-        {
+        if self.kind(sequence) == Some(Kind::Tuple) && self.cx[sequence].form != Form::Tagged {
             let len = self.length(sequence)?;
             match self.int_constant(key).zip(self.int_constant(len)) {
                 Some((index, len)) if (-len..len).contains(&index) => {
@@ -230,7 +227,7 @@ impl Translator<'_> {
         let (element, key) = (self.element_of(sequence)?, self.as_int(key));
         match element {
             Element::Value => {
-                let (value, shape) = self.admit(sequence, value)?;
+                let (value, shape) = self.admit(self.cx[sequence].ty.shape(), value)?;
                 let index = self.scoped(|this| this.check_index(sequence, element, key))?;
                 self.reshape_list(sequence, shape)?;
                 self.barrier(sequence, value);
@@ -270,90 +267,6 @@ impl Translator<'_> {
         self.emit(Lir::Shift(Shift::Right, Reg::SCRATCH, bits));
         self.bail_if(Cond::NOT_EQUAL);
         Ok(int)
-    }
-
-    /// A value as it is to be stored in a list of an exact shape, and the shape that the list must then have.
-    fn admit(&mut self, list: Id, value: Id) -> Step<(Id, ShapeId)> {
-        let shape = self.cx[list].ty.shape();
-        self.admit_to(shape, value)
-    }
-
-    fn admit_to(&mut self, shape: ShapeId, value: Id) -> Step<(Id, ShapeId)> {
-        let mut wider = ShapeId::MIXED_LIST;
-        if shape != wider {
-            let ty = self.peek(value)?;
-            wider = shape.holding(ty);
-            // A mixed list may hold anything, so only a narrower one needs the test.
-            if wider != ShapeId::MIXED_LIST {
-                self.expect(value, ty);
-            }
-        }
-        Ok((self.tagged_for(value, wider.element_type())?, wider))
-    }
-
-    fn reshape_list(&mut self, list: Id, shape: ShapeId) -> Step {
-        if shape != self.cx[list].ty.shape() {
-            self.vm.destabilise(self.cx[list].ty.shape());
-            self.check_alive()?;
-            self.scoped(|this| this.change_shape(list, shape));
-        }
-        Ok(())
-    }
-
-    pub(super) fn append(&mut self, list: Id, item: Id) -> Step<Id> {
-        self.classify_fully(list)?;
-        let (item, shape) = self.admit(list, item)?;
-        self.reshape_list(list, shape)?;
-        let (base, len, items) = (self.register(list), self.temporary(), self.temporary());
-        self.emit(Lir::Load(len, field(base, LEN)));
-        self.emit(Lir::Alu(Alu::Cmp, len, Src::Mem(field(base, CAPACITY))));
-        self.slow_path(Cond::ABOVE_EQUAL, |this| {
-            this.emit(Lir::Move(Reg::SCRATCH, base));
-            this.call_trap(Trap::GrowList);
-        });
-        self.barrier(list, item);
-        self.emit(Lir::Load(items, field(base, ITEMS)));
-        self.store(Mem::indexed(items, len, 4, 0), item);
-        self.emit(Lir::Alu(Alu::Add, len, Src::Imm(2)));
-        self.emit(Lir::Store(field(base, LEN), len));
-        self.heap_changed = true;
-        Ok(self.none())
-    }
-
-    /// `list.pop()`
-    pub(super) fn pop_last(&mut self, list: Id) -> Step<Id> {
-        self.classify_sequence(list)?;
-        let last = self.constant(Value::int(-1));
-        let index = self.check_index(list, Element::Value, last)?;
-        let item = self.item_at(list, index);
-        self.set_word(list, LEN / 8, index);
-        Ok(item)
-    }
-
-    pub(super) fn build_list(&mut self, items: &[Id]) -> Step<Id> {
-        if items.len() > MOST_WORDS {
-            return Err(Stop::Generic);
-        }
-        let mut shape = ShapeId::EMPTY_LIST;
-        for &item in items {
-            if shape != ShapeId::MIXED_LIST {
-                shape = shape.holding(self.peek(item)?);
-            }
-        }
-        let stored = items.iter().map(|&item| Ok(Some(self.admit_to(shape, item)?.0))).collect::<Step<Vec<_>>>()?;
-        let len = Some(self.constant(Value::size(items.len())));
-        let storage =
-            (!items.is_empty()).then(|| self.allocate(Header::new(Kind::Blob, ShapeId::of(Kind::Blob), 0), &stored));
-        // Without storage, the pointer need only be aligned and not null.
-        let dangling = Some(self.constant(Value::from_bits(size_of::<Value>() as u64)));
-        let list = self.allocate(Header::new(Kind::List, shape, 0), &[len, dangling, len]);
-        if let Some(storage) = storage {
-            self.emit(Lir::Lea(storage, field(storage, 0)));
-            self.emit(Lir::Store(field(list, ITEMS), storage));
-        }
-        let id = self.define(list, Type::object(shape));
-        self.cx[id].unwatched = true;
-        Ok(id)
     }
 
     pub(super) fn unpack(&mut self, iterable: Id, count: usize) -> Step<Id> {

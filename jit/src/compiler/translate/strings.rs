@@ -117,8 +117,7 @@ impl Translator<'_> {
             let answer = test(self.vm, self.vm.builtins.ascii[code]).ok().and_then(Value::as_bool);
             answers[code / 64] |= u64::from(answer.ok_or(Stop::Generic)?) << (code % 64);
         }
-        let base = self.register(string);
-        self.emit(Lir::CompareMem(Width::Quad, field(base, offset_of!(Str, len)), Value::size(1).bits() as i32));
+        self.compare_length_with_one(string);
         self.retry_if(Cond::NOT_EQUAL);
         let first = self.constant(Value::int(0));
         let (code, bits) = (self.code_at(string, first)?, self.temporary());
@@ -131,10 +130,14 @@ impl Translator<'_> {
         self.deliver(Test::flags(Cond::NOT_EQUAL))
     }
 
-    /// `ord`
-    pub(super) fn code_of(&mut self, string: Id) -> Step<Id> {
+    fn compare_length_with_one(&mut self, string: Id) {
         let base = self.register(string);
         self.emit(Lir::CompareMem(Width::Quad, field(base, offset_of!(Str, len)), Value::size(1).bits() as i32));
+    }
+
+    /// `ord`
+    pub(super) fn code_of(&mut self, string: Id) -> Step<Id> {
+        self.compare_length_with_one(string);
         self.bail_if(Cond::NOT_EQUAL);
         let first = self.constant(Value::int(0));
         let register = self.code_at(string, first)?;
