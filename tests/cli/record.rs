@@ -134,6 +134,14 @@ fn traced_blocks_are_named_and_stand_in_for_missing_bytes() {
 }
 
 #[test]
+fn a_program_without_generated_code_is_offered_only_the_reordering_of_native_code() {
+    let folder = Folder::new();
+    stdout_of(jitscope().current_dir(&folder.0).args(["record", "--quiet", "--exact", "sh", "-c", "sh -c :; :"]));
+    let screen = stdout_of(jitscope().current_dir(&folder.0).arg("report"));
+    assert!(screen.contains("ext-tsp") && !screen.contains("hot-cold"), "{screen}");
+}
+
+#[test]
 fn a_crash_still_leaves_a_recording_and_its_status() {
     let folder = Folder::new();
     let output = output_of(folder.record().args(["sh", "-c", "ulimit -c 0; exec \"$0\" crash"]).arg(&*TINY_JIT));

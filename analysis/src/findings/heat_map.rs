@@ -11,7 +11,6 @@ use super::placement::{pages, union};
 use crate::Recording;
 use crate::experiment::CodeRange;
 use crate::model::{Counts, LINE};
-use crate::recording::Kind;
 
 #[derive(Clone, Debug)]
 pub struct HeatMap {
@@ -61,12 +60,7 @@ impl Spread {
             .map(|(index, ((block, counts), &frame))| {
                 let kind = recording.functions[recording.frames[frame].function].kind;
                 let start = addresses.map_or(block.address, |addresses| addresses[index]);
-                (
-                    (native_too || matches!(kind, Kind::Jit | Kind::Unknown), block.pid),
-                    start,
-                    block,
-                    counts.instructions,
-                )
+                ((native_too || kind.is_generated(), block.pid), start, block, counts.instructions)
             })
             .collect();
         let mut work: FxHashMap<(bool, u32), u64> = FxHashMap::default();

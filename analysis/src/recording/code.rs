@@ -51,6 +51,13 @@ pub enum Kind {
     Unknown,
 }
 
+impl Kind {
+    /// Whether a JIT made it, as far as is known.
+    pub fn is_generated(self) -> bool {
+        matches!(self, Self::Jit | Self::Unknown)
+    }
+}
+
 /// One version of a function: a range of addresses for a stretch of time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Code {

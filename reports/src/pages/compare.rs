@@ -168,7 +168,7 @@ pub(super) fn remedies(workload: &Workload, medium: Medium) -> Section {
     let (worthy, others): (Vec<_>, Vec<_>) = predicted.partition(|(_, predicted)| predicted.worth_it == Some(true));
     let advice = |layout: &Layout| match layout.name.parse() {
         Ok(strategy) if !layout.moves_native => remedy(strategy),
-        _ => "reorder the runtime's code too, as BOLT does".to_owned(),
+        _ => "reorder native code too, as BOLT does".to_owned(),
     };
     if !worthy.is_empty() {
         section.table(
