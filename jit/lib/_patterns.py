@@ -19,7 +19,7 @@ def _implements(subject: object, protocol: str) -> bool:
     return isinstance(subject, getattr(collections.abc, protocol))
 
 
-def sequence(subject: Any, count: int, star: int | None) -> Any:
+def sequence(subject: Any, count: int, star: int | None, wants_rest: bool) -> Any:
     if not (isinstance(subject, (tuple, list)) or _implements(subject, "Sequence")):
         return None
     if star is None:
@@ -27,9 +27,10 @@ def sequence(subject: Any, count: int, star: int | None) -> Any:
     end = len(subject) - (count - star - 1)
     if end < star:
         return None
-    parts = list(subject)
-    parts[star:end] = [parts[star:end]]
-    return parts
+    if not wants_rest:
+        return [None if at == star else subject[at if at < star else end + at - star - 1] for at in range(count)]
+    items = subject if type(subject) is list else list(subject)
+    return [*items[:star], items[star:end], *items[end:]]
 
 
 def mapping(subject: Any, keys: tuple[Any, ...], wants_rest: bool) -> Any:

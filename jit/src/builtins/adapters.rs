@@ -50,7 +50,8 @@ fn unequal_lengths(vm: &mut Vm, name: &str, index: usize, how: &str) -> Raised {
 }
 
 pub fn next_zipped(vm: &mut Vm, zip: Gc<Zip>) -> Next {
-    Ok(next_of_each(vm, zip.tail(), (zip.strict == Value::TRUE).then_some("zip"))?.map(Gc::value))
+    let iterators = zip.tail().first().and_then(|first| first.cast::<Tuple>()).map_or(zip.tail(), Gc::tail);
+    Ok(next_of_each(vm, iterators, (zip.strict == Value::TRUE).then_some("zip"))?.map(Gc::value))
 }
 
 /// Calls a function for an iterator, which a `StopIteration` from it ends.
@@ -91,10 +92,20 @@ fn is_strict(vm: &mut Vm, name: &'static str, args: Args<'_>) -> PyResult<bool> 
     strict.map_or(Ok(false), |strict| vm.truth(strict))
 }
 
+fn iterate_each(vm: &mut Vm, iterables: &[Value]) -> PyResult<Gc<Tuple>> {
+    let iterators = Tuple::new(&mut vm.heap, iterables);
+    for (index, &iterable) in iterables.iter().enumerate() {
+        let iterator = vm.iterate(iterable)?;
+        iterators.edit_tail(&mut vm.heap)[index] = iterator;
+    }
+    Ok(iterators)
+}
+
 pub fn new_zip(vm: &mut Vm, args: Args<'_>) -> PyResult {
     let strict = is_strict(vm, "zip", args)?.into();
     let Ok(count) = u16::try_from(args.positional.len()) else {
-        return Err(vm.unsupported("zip of more than 65,535 iterables"));
+        let iterators = iterate_each(vm, args.positional)?.into();
+        return Ok(vm.heap.alloc_slots(Zip { strict }, ShapeId::of(Kind::Zip), 1, iterators).into());
     };
     let zip = vm.heap.alloc_slots(Zip { strict }, ShapeId::of(Kind::Zip), count, Value::NONE);
     for (index, &iterable) in args.positional.iter().enumerate() {
@@ -109,11 +120,7 @@ pub fn new_map(vm: &mut Vm, args: Args<'_>) -> PyResult {
     let [function, _, ..] = *args.positional else {
         return raise!(vm, TypeError, "map() must have at least two arguments.");
     };
-    let iterators = Tuple::new(&mut vm.heap, &args.positional[1..]);
-    for (index, &iterable) in args.positional[1..].iter().enumerate() {
-        let iterator = vm.iterate(iterable)?;
-        iterators.edit_tail(&mut vm.heap)[index] = iterator;
-    }
+    let iterators = iterate_each(vm, &args.positional[1..])?;
     Ok(vm.heap.alloc(Map { function, iterators, strict }).into())
 }
 

@@ -230,7 +230,11 @@ fn translate(vm: &mut Vm, receiver: Value, OrNone(table): OrNone<&[u8]>, deleted
         return raise!(vm, ValueError, "translation table must be 256 characters long");
     }
     let mut bytes = collect_bytes(vm, receiver)?;
-    bytes.retain(|byte| !deleted.unwrap_or_default().contains(byte));
+    if let Some(deleted) = deleted {
+        let mut kept = [true; 256];
+        deleted.iter().for_each(|&byte| kept[usize::from(byte)] = false);
+        bytes.retain(|&byte| kept[usize::from(byte)]);
+    }
     bytes.iter_mut().for_each(|byte| *byte = table.map_or(*byte, |table| table[usize::from(*byte)]));
     Ok(Flavor::of(vm.payload(receiver)).make(vm, &bytes))
 }

@@ -65,14 +65,14 @@ fn hash_lanes(vm: &mut Vm, items: &[Value], work: &mut usize) -> PyResult<u64> {
 }
 
 fn hash_tuple(vm: &mut Vm, tuple: Gc<Tuple>, work: &mut usize) -> PyResult<i64> {
-    if let Some(hash) = vm.heap.hashes.get(tuple.value()) {
+    if let Some(&hash) = vm.heap.hashes.get(tuple.value()) {
         return Ok(hash);
     }
     let (items, before) = (tuple.tail(), *work);
     let hash = hash_lanes(vm, items, work)?.wrapping_add(items.len() as u64 ^ PRIME_5 ^ 3_527_539) as i64;
     let hash = if hash == -1 { 1_546_275_796 } else { hash };
     if *work - before >= COSTLY_ITEMS {
-        vm.heap.hashes.insert(tuple.value(), hash);
+        *vm.heap.hashes.entry(tuple.value()) = hash;
         *work = before;
     }
     Ok(hash)
@@ -132,10 +132,10 @@ impl Vm {
             return Ok(hash_number(number));
         }
         if let Some(bytes) = value.cast::<Bytes>() {
-            return Ok(self.heap.hashes.get(value).unwrap_or_else(|| {
+            return Ok(self.heap.hashes.get(value).copied().unwrap_or_else(|| {
                 let hash = hash_bytes(bytes.tail()).into();
                 if bytes.tail().len() >= COSTLY_BYTES {
-                    self.heap.hashes.insert(value, hash);
+                    *self.heap.hashes.entry(value) = hash;
                 }
                 hash
             }));

@@ -51,7 +51,6 @@ pub struct State {
     characters: Vec<Option<Gc<Str>>>,
     /// Empty buffers for building text.
     scratch: Vec<String>,
-    landmarks: text::offsets::Landmarks,
     /// The containers whose `repr` is being written.
     being_shown: Vec<Value>,
     max_str_digits: usize,
@@ -70,7 +69,6 @@ impl Default for State {
             ascii: [Value::UNDEFINED; 128],
             characters: Vec::new(),
             scratch: Vec::new(),
-            landmarks: Default::default(),
             being_shown: Vec::new(),
             max_str_digits: number::digits::DEFAULT_MAX_DIGITS,
             identity_hash: Value::UNDEFINED,
@@ -83,7 +81,6 @@ impl Default for State {
 
 impl Trace for State {
     fn trace(&self, tracer: &mut Tracer) {
-        self.landmarks.trace(tracer);
         self.being_shown.trace(tracer);
         self.standard.trace(tracer);
         self.redirections.trace(tracer);

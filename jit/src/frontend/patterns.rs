@@ -79,7 +79,10 @@ impl<'a> Translator<'a> {
             }
             Pattern::MatchSequence(sequence) => {
                 let star = sequence.patterns.iter().position(Pattern::is_match_star).map_or(NONE, size);
-                let parts = self.take_apart("sequence", &[subject, size(sequence.patterns.len()), star], failed);
+                let is_named_star = |part: &Pattern| part.is_match_star() && captured_name(part).is_some();
+                let wants_rest = Operand::Constant(sequence.patterns.iter().any(is_named_star).into());
+                let parts =
+                    self.take_apart("sequence", &[subject, size(sequence.patterns.len()), star, wants_rest], failed);
                 self.each_part(sequence.patterns.iter(), parts, failed, captures);
             }
             Pattern::MatchMapping(mapping) => {

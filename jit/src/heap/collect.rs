@@ -163,6 +163,7 @@ impl Heap {
 
         self.first_young_pinned = self.pinned.len();
         self.hashes.forget_unmarked(&self.space, full);
+        self.landmarks.forget_unmarked(&self.space, full);
         self.destroy_unmarked();
         self.space.reclaim();
         for cell in on_stack {

@@ -16,7 +16,7 @@
 
 mod collect;
 mod gc;
-mod hashes;
+mod side_table;
 mod space;
 #[cfg(test)]
 mod tests;
@@ -32,6 +32,7 @@ pub use vec::GcVec;
 
 use crate::object::{Kind, ShapeId};
 use crate::value::Value;
+use side_table::SideTable;
 use space::Space;
 
 /// No single object may be larger. Callers that take a size from the program check it and raise `MemoryError`.
@@ -39,7 +40,10 @@ pub const MAX_OBJECT_BYTES: usize = 1 << 34;
 
 pub struct Heap {
     pub(crate) space: Space,
-    pub hashes: hashes::Hashes,
+    /// The hashes of long tuples and bytes.
+    pub hashes: SideTable<i64>,
+    /// The offsets of every so many characters, in long strs that are not ASCII.
+    pub landmarks: SideTable<Vec<u32>>,
     /// Old objects that may point to young ones.
     remembered: Vec<NonNull<Header>>,
     /// Objects with a destructor; those from `first_young_droppable` on are young.
@@ -58,7 +62,8 @@ impl Heap {
         let schedule = collect::Schedule::new(stress);
         Ok(Self {
             space: Space::new(schedule.first_budget(), stress)?,
-            hashes: hashes::Hashes::default(),
+            hashes: SideTable::default(),
+            landmarks: SideTable::default(),
             remembered: Vec::new(),
             droppable: Vec::new(),
             first_young_droppable: 0,

@@ -24,6 +24,7 @@ const RESERVED_BYTES: usize = 64 << 30;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 /// Several nurseries' worth.
 const KEPT_BY_MALLOC_BYTES: usize = 4 << 20;
+const SMALLEST_SPARE: usize = 1 << 20;
 
 /// An index into the table of cell sizes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -132,6 +133,9 @@ pub struct Space {
     /// No large object has ever been outside these addresses, and most words on the stack are.
     large_span: (usize, usize),
     young_large: Vec<usize>,
+    /// Dead objects so large that `malloc` would give their pages back. A program that copies a large container again
+    /// and again asks for the same sizes, so they are kept until the heap needs any other memory.
+    spare: Vec<(usize, Layout)>,
     /// Bytes in marked objects.
     pub(super) marked_bytes: usize,
     /// Hand out short runs and overwrite dead cells, so that a missed reference shows at once.
@@ -163,6 +167,7 @@ impl Space {
             large: BTreeMap::new(),
             large_span: (usize::MAX, 0),
             young_large: Vec::new(),
+            spare: Vec::new(),
             marked_bytes: 0,
             stress,
         })
@@ -213,6 +218,7 @@ impl Space {
         if (self.pages.len() + 1) * PAGE_BYTES + HUGE_PAGE_BYTES > self.mapping.bytes {
             out_of_memory();
         }
+        self.free_spare();
         self.pages.push(Page::new(class));
         self.pages.len() as u32 - 1
     }
@@ -220,8 +226,15 @@ impl Space {
     #[cold]
     fn allocate_large(&mut self, bytes: usize) -> NonNull<u8> {
         let layout = Layout::from_size_align(bytes, 8).unwrap_or_else(|_| out_of_memory());
-        // SAFETY: the size is not zero.
-        let cell = NonNull::new(unsafe { std::alloc::alloc(layout) }).unwrap_or_else(|| out_of_memory());
+        let memory = match self.spare.iter().rposition(|spare| spare.1 == layout) {
+            Some(index) => self.spare.remove(index).0 as *mut u8,
+            None => {
+                self.free_spare();
+                // SAFETY: the size is not zero.
+                unsafe { std::alloc::alloc(layout) }
+            }
+        };
+        let cell = NonNull::new(memory).unwrap_or_else(|| out_of_memory());
         let start = cell.as_ptr() as usize;
         self.large.insert(start, Large { layout, marked: false });
         self.large_span = (self.large_span.0.min(start), self.large_span.1.max(start + bytes));
@@ -331,25 +344,26 @@ impl Space {
             }
         }
         for start in std::mem::take(&mut self.young_large) {
-            if !self.large[&start].marked {
-                self.free_large(start);
-            }
+            let Large { layout, marked: false } = self.large[&start] else { continue };
+            self.large.remove(&start);
+            if layout.size() >= SMALLEST_SPARE { self.spare.push((start, layout)) } else { free_large(start, layout) }
         }
     }
 
-    fn free_large(&mut self, start: usize) {
-        if let Some(large) = self.large.remove(&start) {
-            // SAFETY: the object came from `alloc` with this layout, and is dead.
-            unsafe { std::alloc::dealloc(start as *mut u8, large.layout) };
-        }
+    fn free_spare(&mut self) {
+        self.spare.drain(..).for_each(|(start, layout)| free_large(start, layout));
     }
+}
+
+fn free_large(start: usize, layout: Layout) {
+    // SAFETY: each caller gives a dead object that came from `alloc` with this layout, and forgets it.
+    unsafe { std::alloc::dealloc(start as *mut u8, layout) };
 }
 
 impl Drop for Space {
     fn drop(&mut self) {
-        while let Some((&start, _)) = self.large.first_key_value() {
-            self.free_large(start);
-        }
+        self.free_spare();
+        self.large.iter().for_each(|(&start, large)| free_large(start, large.layout));
     }
 }
 

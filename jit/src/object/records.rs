@@ -113,7 +113,7 @@ pub struct Enumerate {
 }
 trace_fields!(Enumerate: iterator, count);
 
-/// The tail holds the iterators; the header's `slots` is their number.
+/// The tail holds the iterators; the header's `slots` is their number. If there are too many, it holds a tuple of them.
 #[repr(C)]
 pub struct Zip {
     pub strict: Value,

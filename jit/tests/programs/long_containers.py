@@ -5,6 +5,7 @@ import functools
 import gc
 import io
 import itertools
+import json
 import random
 import struct
 from array import array
@@ -123,3 +124,45 @@ digest("tee", [seen, list(stream), list(ahead)])
 cached = functools.cache(abs)
 print(cached(-1), cached.cache_info(), type(cached.cache_info()) is type(cached.cache_info()))
 print(globals()["nan"], globals().get("absent", 1), 5 in globals(), globals().pop("absent", 2), globals().pop("limit"))
+
+rows = [(row, -row) for row in range(70_000)]
+print([sum(column) for column in zip(*rows)], [len(column) for column in zip(*rows, strict=True)])
+sweep({"zip": lambda last: list(zip(*rows, last, strict=True))[0][-1]}, [(1,), (1, 2), (1, 2, 3), 5])
+del rows
+
+
+def ends(subject):
+    match subject:
+        case [0, *rest, 9]:
+            return rest
+        case [first, _, *_, before, last]:
+            return first, before, last
+        case [*_, last]:
+            return last
+        case [*_]:
+            return "empty"
+
+
+sweep({"match": lambda kind, size: ends(kind(range(size)))}, [list, tuple, deque, lambda same: same], range(12))
+
+
+class Plain(dict):
+    pass
+
+
+class Backwards(list):
+    def __iter__(self):
+        return reversed(self)
+
+
+print(list(Plain(a=1, b=2)), dict(Plain(a=1)), list(Backwards([1, 2])), tuple(Backwards([1, 2])))
+texts = [f"é{number}" * 50 for number in range(300)]
+for turn in range(900):
+    texts[turn % 300] = texts[turn * 7 % 300][1:] + chr(0x400 + turn)
+    seen[turn % 300] = texts[turn % 300][turn % 100]
+digest("many wide strs", seen[:300])
+copies = [bytes([turn]) * (1 << 20) for turn in range(3)]
+for turn in range(40):
+    copies[turn % 3] = copies[(turn + 1) % 3][1:] + bytes([turn])
+print([(data[0], data[-20:]) for data in copies])
+print(json.dumps("é語🦀\x01"), "abc".encode("ascii"), b"abcab".translate(None, b"ab"))

@@ -4,7 +4,6 @@ use super::items::missing_key;
 use crate::builtins::comparison;
 use crate::builtins::native::{Table, natives, split_receiver, wrong_type};
 use crate::heap::{Gc, Object};
-use crate::name::Name;
 use crate::object::{Args, Dict, DictEntry, DictItems, DictKeys, DictValues, Kind, Tuple, View};
 use crate::runtime::{Exception, raise};
 use crate::value::Value;
@@ -58,12 +57,7 @@ fn fill(vm: &mut Vm, dict: Gc<Dict>, args: Args<'_>) -> PyResult<()> {
 impl Vm {
     /// `dict.update(other)`
     pub fn update_dict(&mut self, dict: Gc<Dict>, other: Value) -> PyResult<()> {
-        let iterates_plainly = |vm: &mut Self| {
-            vm.lookup(vm.class_of(other), Name::ITER) == vm.lookup(vm.class_of_kind(Kind::Dict), Name::ITER)
-        };
-        if let Some(source) =
-            other.cast::<Dict>().or_else(|| self.payload(other).cast().filter(|_| iterates_plainly(self)))
-        {
+        if let Some(source) = self.as_iterated(other).cast() {
             return merge(self, dict, source);
         }
         let keys = self.names.intern("keys");

@@ -7,6 +7,7 @@ use crate::builtins::iterators::stored_items;
 use crate::builtins::native::{Table, natives};
 use crate::builtins::operators::plain_length;
 use crate::heap::{Gc, GcVec};
+use crate::name::Name;
 use crate::object::List;
 use crate::runtime::raise;
 use crate::value::Value;
@@ -26,9 +27,20 @@ pub const METHODS: Table = natives! {
 };
 
 impl Vm {
+    /// The builtin container inside an instance of a subclass that inherits `__iter__`; otherwise the value itself.
+    #[inline]
+    pub fn as_iterated(&mut self, iterable: Value) -> Value {
+        let inner = self.payload(iterable);
+        let is_inherited = inner != iterable
+            && plain_length(inner).is_some()
+            && self.lookup(self.class_of(iterable), Name::ITER) == self.lookup(self.class_of(inner), Name::ITER);
+        if is_inherited { inner } else { iterable }
+    }
+
     /// A new list of an iterable's items.
     #[inline]
     pub fn collect(&mut self, iterable: Value) -> PyResult<Gc<List>> {
+        let iterable = self.as_iterated(iterable);
         if let Some(list) = iterable.cast::<List>() {
             let items = GcVec::from_slice(&mut self.heap, list.items());
             return Ok(list.derive(&mut self.heap, items));

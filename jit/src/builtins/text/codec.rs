@@ -67,6 +67,7 @@ impl Codec {
         match self.encoding {
             Encoding::Utf8 => Ok(text.as_bytes().into()),
             Encoding::Utf8Signed => Ok(format!("\u{feff}{text}").into_bytes().into()),
+            _ if text.is_ascii() => Ok(text.as_bytes().into()),
             Encoding::Ascii => self.narrow(vm, text, "ascii", 128).map(Cow::Owned),
             Encoding::Latin1 => self.narrow(vm, text, "latin-1", 256).map(Cow::Owned),
         }

@@ -5,10 +5,8 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use super::Flavor;
-use crate::heap::{Gc, Trace, Tracer};
+use crate::heap::{Gc, Heap};
 use crate::object::Str;
 use crate::value::Value;
 use crate::vm::Vm;
@@ -17,68 +15,34 @@ use crate::vm::Vm;
 const SPACING: usize = 16;
 /// This near its start or end, a str needs no landmarks.
 const NEAR: usize = 32;
-/// Landmarks keep their strs alive, so all are forgotten when there are too many strs, or several with too many bytes.
-const MOST_STRINGS: usize = 4096;
-const FEW_STRINGS: usize = 8;
-const MOST_BYTES: usize = 8 << 20;
 
-#[derive(Default)]
-pub struct Landmarks {
-    known: Vec<(Gc<Str>, Vec<u32>)>,
-    /// From the bits of a str's value to its place in `known`.
-    places: FxHashMap<u64, usize>,
-    /// The place that was used last.
-    latest: usize,
-    bytes: usize,
-}
-
-impl Trace for Landmarks {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.known.iter().for_each(|(text, _)| text.trace(tracer));
+#[inline]
+fn wide_offset(heap: &mut Heap, string: Gc<Str>, index: usize) -> usize {
+    let (text, owner) = (string.text(), string.storage.unwrap_or(string).value());
+    match heap.landmarks.get(owner).and_then(|offsets| offsets.get(index / SPACING)) {
+        Some(&landmark) => skip_characters(text, landmark as usize, index % SPACING),
+        None => match string.chars() - index {
+            0 => text.len(),
+            _ if index <= NEAR => skip_characters(text, 0, index),
+            rest @ ..=NEAR => text.char_indices().nth_back(rest - 1).map_or(0, |(offset, _)| offset),
+            _ => survey(heap.landmarks.entry(owner), text, index),
+        },
     }
 }
 
-impl Landmarks {
-    #[inline]
-    fn offset(&mut self, string: Gc<Str>, index: usize) -> usize {
-        let latest = self.known.get(self.latest).filter(|(latest, _)| *latest == string.storage.unwrap_or(string));
-        match latest.and_then(|(_, offsets)| offsets.get(index / SPACING)) {
-            Some(&landmark) => skip_characters(string.text(), landmark as usize, index % SPACING),
-            None if index == string.chars() => string.size(),
-            None => self.survey(string, index),
-        }
+/// Finds an offset beyond the landmarks so far, and adds those on the way.
+fn survey(offsets: &mut Vec<u32>, text: &str, index: usize) -> usize {
+    while offsets.len() <= index / SPACING {
+        offsets.push(offsets.last().map_or(0, |&last| skip_characters(text, last as usize, SPACING) as u32));
     }
-
-    /// Finds an offset in a str that was not used last, or beyond its landmarks so far.
-    fn survey(&mut self, string: Gc<Str>, index: usize) -> usize {
-        let text = string.text();
-        match string.chars() - index {
-            _ if index <= NEAR => return skip_characters(text, 0, index),
-            rest @ ..=NEAR => return text.char_indices().nth_back(rest - 1).map_or(0, |(offset, _)| offset),
-            _ => {}
-        }
-        if self.known.len() > if self.bytes > MOST_BYTES { FEW_STRINGS } else { MOST_STRINGS } {
-            *self = Self::default();
-        }
-        let owner = string.storage.unwrap_or(string);
-        self.latest = *self.places.entry(owner.value().bits()).or_insert_with(|| {
-            self.bytes += text.len();
-            self.known.push((owner, vec![0]));
-            self.known.len() - 1
-        });
-        let offsets = &mut self.known[self.latest].1;
-        while offsets.len() <= index / SPACING {
-            offsets.push(skip_characters(text, offsets[offsets.len() - 1] as usize, SPACING) as u32);
-        }
-        skip_characters(text, offsets[index / SPACING] as usize, index % SPACING)
-    }
+    skip_characters(text, offsets[index / SPACING] as usize, index % SPACING)
 }
 
 impl Vm {
     /// Where a character starts, or the end.
     #[inline]
     pub fn byte_offset(&mut self, text: Gc<Str>, index: usize) -> usize {
-        if text.is_ascii { index } else { self.builtins.landmarks.offset(text, index) }
+        if text.is_ascii { index } else { wide_offset(&mut self.heap, text, index) }
     }
 
     /// The character at an index that the str has.

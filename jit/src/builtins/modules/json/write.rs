@@ -1,7 +1,5 @@
 //! Values to JSON text.
 
-use std::fmt::Write;
-
 use super::ESCAPES;
 use crate::builtins::collection::{sequence, sort};
 use crate::builtins::native::{OrNone, Parameter};
@@ -159,7 +157,10 @@ impl Writer {
             let letter = letters.next().unwrap_or_default();
             match ESCAPES.iter().find(|(escaped, _)| *escaped == letter) {
                 Some(&(_, name)) => out.extend(['\\', name]),
-                None => letter.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}")),
+                None => letter.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| {
+                    let digit = |shift: u16| char::from(b"0123456789abcdef"[usize::from(unit >> shift & 15)] & 0x7f);
+                    out.extend(['\\', 'u', digit(12), digit(8), digit(4), digit(0)]);
+                }),
             }
             rest = letters.as_str();
         }
