@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from _native import unsupported as _unsupported
+from _native import variable as _own_attribute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_ABSENT = object()
 _ATOMIC = {type(example) for example in (None, ..., NotImplemented, 0, 0.0, True, "", b"", range(0), len, lambda: 0)}
 _CONTAINERS = (list, dict, set, bytearray, tuple, frozenset, int, float, str, bytes)
 
@@ -79,9 +81,9 @@ def _rebuild(x: Any, copied: Any, memo: dict[int, Any]) -> Any:
     written = [base for base in cls.__mro__ if base.__module__ != "builtins"]
     if not (written or cls is object or isinstance(x, BaseException)):
         _unsupported(f"copying a {cls.__name__}")
-    if any(name in base.__dict__ for base in written for name in hooks):
+    if any(_own_attribute(base, name, _ABSENT) is not _ABSENT for base in written for name in hooks):
         _unsupported("copying through the pickle protocol")
-    builtin: Any = next((base for base in _CONTAINERS if isinstance(x, base)), None)
+    builtin: Any = next(base for base in _CONTAINERS if isinstance(x, base)) if isinstance(x, _CONTAINERS) else None
     if isinstance(x, BaseException):
         result = cls(*copied(x.args))
     elif builtin in (None, list, dict):
@@ -93,7 +95,7 @@ def _rebuild(x: Any, copied: Any, memo: dict[int, Any]) -> Any:
     memo[id(x)] = result
     names = list(getattr(x, "__dict__", ()))
     for base in written:
-        slots = base.__dict__.get("__slots__", ())
+        slots = _own_attribute(base, "__slots__", ())
         for name in [slots] if isinstance(slots, str) else slots:
             if name.startswith("__") and not name.endswith("__"):
                 name = f"_{base.__name__.lstrip('_')}{name}"

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # So few are sorted sooner than the largest are picked out.
 _FEW_COUNTS = 100
+_NOTHING = ()
 
 
 class defaultdict(dict):  # type: ignore[type-arg]
@@ -44,10 +45,13 @@ class defaultdict(dict):  # type: ignore[type-arg]
 
 
 class OrderedDict(dict):  # type: ignore[type-arg]
-    def __init__(self, other: Any = (), /, **keywords: Any) -> None:
-        OrderedDict.update(self, other, **keywords)
+    def __init__(self, other: Any = _NOTHING, /, **keywords: Any) -> None:
+        if other is not _NOTHING or keywords:
+            OrderedDict.update(self, other, **keywords)
 
     def update(self, other: Any = (), /, **keywords: Any) -> None:
+        if type(self) is OrderedDict and not keywords:
+            return dict.update(self, other)
         for key, value in dict(other, **keywords).items():
             self[key] = value
 

@@ -2,7 +2,8 @@
 //!
 //! An entry holds a class's variable, not its value, so it goes stale only when some class gains or loses that name.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::compiler::Assumption;
 use crate::heap::Gc;
@@ -15,6 +16,7 @@ use crate::vm::Vm;
 const FIRST_ENTRIES: usize = 512;
 const MOST_ENTRIES: usize = 32 << 10;
 const GUESSES: usize = 256;
+const MOST_PLACES: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -47,8 +49,8 @@ impl Entry {
 pub(super) struct Cache {
     entries: Box<[Entry]>,
     evictions: usize,
-    /// The names that may be in some entry.
-    names: FxHashSet<Name>,
+    /// The entries that may hold each name. With [`MOST_PLACES`] of them, any other may too.
+    places: FxHashMap<Name, SmallVec<[u16; MOST_PLACES]>>,
     /// Attributes that a class's builtin ancestors lack in CPython too.
     pub absent: FxHashSet<(Gc<Class>, Name)>,
     /// By a string's address, a guess at the name that it is the constant for.
@@ -60,7 +62,7 @@ impl Default for Cache {
         Self {
             entries: vec![Entry::VACANT; FIRST_ENTRIES].into(),
             evictions: 0,
-            names: FxHashSet::default(),
+            places: FxHashMap::default(),
             absent: FxHashSet::default(),
             guesses: [Name(0); GUESSES],
         }
@@ -111,7 +113,8 @@ impl Vm {
         let index = cache.index(shape, name);
         cache.evictions += usize::from(cache.entries[index].shape != Entry::VACANT.shape);
         cache.entries[index] = entry;
-        cache.names.insert(name);
+        let places = cache.places.entry(name).or_default();
+        places.extend((places.len() < MOST_PLACES).then_some(index as u16));
         index
     }
 
@@ -143,8 +146,12 @@ impl Vm {
         let cache = &mut self.runtime.cache;
         if matches!(name, Name::GETATTRIBUTE | Name::SETATTR) && !class.is_builtin {
             cache.entries.fill(Entry::VACANT);
-        } else if cache.names.remove(&name) {
-            cache.entries.iter_mut().filter(|entry| entry.name == name).for_each(|entry| *entry = Entry::VACANT);
+        } else if let Some(places) = cache.places.remove(&name) {
+            if places.len() < MOST_PLACES {
+                places.into_iter().for_each(|index| cache.entries[usize::from(index)] = Entry::VACANT);
+            } else {
+                cache.entries.iter_mut().filter(|entry| entry.name == name).for_each(|entry| *entry = Entry::VACANT);
+            }
         }
         self.invalidate(Assumption::ClassAttribute(name));
     }

@@ -9,7 +9,7 @@ import json
 import random
 import struct
 from array import array
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
 
 from sweep import changing, methods, sweep
 
@@ -166,3 +166,21 @@ for turn in range(40):
     copies[turn % 3] = copies[(turn + 1) % 3][1:] + bytes([turn])
 print([(data[0], data[-20:]) for data in copies])
 print(json.dumps("é語🦀\x01"), "abc".encode("ascii"), b"abcab".translate(None, b"ab"))
+
+
+class Doubling(OrderedDict):
+    def __setitem__(self, key, value):
+        super().__setitem__(key, value * 2)
+
+
+sweep({"ordered": lambda kind, source: kind(source).copy()}, [OrderedDict, Doubling], [(), {1: 2}, [(3, 4), (1, 2)], 5])
+
+for size in (2, 30):
+    family, seen = [type("Child", (Plain,), {})() for _ in range(size)], []
+    for turn in range(4):
+        Plain.passing = turn
+        seen += [child.passing for child in family]
+        del Plain.passing
+        seen += [hasattr(child, "passing") for child in family]
+    digest("attribute that comes and goes", seen)
+print([(len(part), part[-1:]) for part in (*wide.split("語", 1), *wide.rpartition("🦀"), wide.strip("aé\n"))])

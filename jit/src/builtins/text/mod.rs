@@ -17,7 +17,7 @@ pub mod unicode;
 use super::collection::sequence::concatenate;
 use super::native::{Parameter, buffer, wrong_type};
 use crate::heap::{Gc, GcVec};
-use crate::object::{ByteArray, Bytes, Kind, Str};
+use crate::object::{ByteArray, Bytes, Kind, Str, count_characters};
 use crate::value::Value;
 use crate::vm::{PyResult, Vm};
 
@@ -131,6 +131,11 @@ impl Text {
         }
         match self.value.cast::<Str>() {
             Some(text) if text.is_ascii => vm.substring(text, range),
+            Some(wide) if range.len() > wide.size() / 4 * 3 => {
+                let dropped =
+                    count_characters(&wide.text()[..range.start]) + count_characters(&wide.text()[range.end..]);
+                Str::counted(&mut vm.heap, &wide.text()[range], wide.chars() - dropped).into()
+            }
             Some(wide) => vm.string(&wide.text()[range]),
             None => self.flavor.make_part(vm, self.bytes, range),
         }
