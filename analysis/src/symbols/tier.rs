@@ -5,6 +5,16 @@ use crate::recording::Tier;
 /// V8's tags for JavaScript, each followed by a mark for the tier.
 const V8_TAGS: [&str; 5] = ["JS:", "LazyCompile:", "Function:", "Script:", "Eval:"];
 
+/// An `o` is for on-stack replacement. Any mark can be followed by `'`, for code that is specialised to one closure.
+const V8_MARKS: [(&str, Tier); 6] = [
+    ("~", Tier::Interpreter),
+    ("^", Tier::Baseline),
+    ("+", Tier::Optimized),
+    ("*", Tier::Optimized),
+    ("o+", Tier::Optimized),
+    ("o*", Tier::Optimized),
+];
+
 const PREFIXES: &[(&str, Tier)] = &[
     // V8
     ("BytecodeHandler:", Tier::Interpreter),
@@ -64,27 +74,40 @@ fn of(name: &str) -> Tier {
     }
     let by_prefix = || PREFIXES.iter().find(|(prefix, _)| name.starts_with(prefix));
     let by_suffix = || SUFFIXES.iter().find(|(suffix, _)| name.ends_with(suffix));
-    match v8_mark(name) {
-        Some('~') => Tier::Interpreter,
-        Some('^') => Tier::Baseline,
-        Some('+' | '*') => Tier::Optimized,
-        _ => by_suffix().or_else(by_prefix).map_or(Tier::Unknown, |&(_, tier)| tier),
-    }
+    let by_affix = || by_suffix().or_else(by_prefix).map(|&(_, tier)| tier);
+    v8_parts(name).and_then(|(tier, _)| tier).or_else(by_affix).unwrap_or(Tier::Unknown)
 }
 
 /// Whether V8 marks the name as interpreted. In a perf map, such an entry is most often bytecode.
 pub(super) fn is_v8_bytecode(name: &str) -> bool {
-    v8_mark(name) == Some('~')
+    matches!(v8_parts(name), Some((Some(Tier::Interpreter), _)))
 }
 
 /// What the names of one function have in common, where its runtime gives it another for each tier.
 pub(crate) fn without_tier(name: &str) -> &str {
-    let after_tag = V8_TAGS.iter().find_map(|tag| name.strip_prefix(tag));
-    let after_mark = after_tag.map(|rest| rest.strip_prefix(['~', '^', '+', '*']).unwrap_or(rest));
+    let after_mark = v8_parts(name).map(|(_, rest)| rest);
     let mut marks = SUFFIXES.iter().filter(|&&(_, tier)| tier != Tier::Stub);
     after_mark.or_else(|| marks.find_map(|(mark, _)| name.strip_suffix(mark))).unwrap_or(name)
 }
 
-fn v8_mark(name: &str) -> Option<char> {
-    V8_TAGS.iter().find_map(|tag| name.strip_prefix(tag))?.chars().next()
+/// The tier in a name of JavaScript code, if it has one, and what follows.
+fn v8_parts(name: &str) -> Option<(Option<Tier>, &str)> {
+    let rest = V8_TAGS.iter().find_map(|tag| name.strip_prefix(tag))?;
+    let marked = V8_MARKS.iter().find_map(|&(mark, tier)| Some((tier, rest.strip_prefix(mark)?)));
+    Some(marked.map_or((None, rest), |(tier, rest)| (Some(tier), rest.strip_prefix('\'').unwrap_or(rest))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_mark_of_v8_gives_a_tier_and_leaves_the_name() {
+        for mark in ["+", "*", "+'", "*'", "o+", "o*", "o*'"] {
+            let name = format!("JS:{mark}open a.js:1:1");
+            assert_eq!((of(&name), without_tier(&name)), (Tier::Optimized, "open a.js:1:1"));
+        }
+        assert_eq!((of("JS:^o a.js"), without_tier("JS:^o a.js")), (Tier::Baseline, "o a.js"));
+        assert_eq!((of("JS:open a.js"), without_tier("JS:open a.js")), (Tier::Unknown, "open a.js"));
+    }
 }

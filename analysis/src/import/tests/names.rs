@@ -282,6 +282,7 @@ fn a_binary_that_is_newer_than_its_perf_data_gives_no_names() {
 fn a_name_finds_the_hottest_tier_but_never_another_function() {
     for (names, query, same) in [
         (["JS:^f a.js", "JS:*f a.js"], "f", true),
+        (["JS:+'f a.js", "JS:o*f a.js"], "f", true),
         (["void A::F()[QuickJitted]", "void A::F()[OptimizedTier1]"], "A::F", true),
         (["A::operator+", "A::operator*"], "operator", false),
     ] {
