@@ -55,13 +55,13 @@ impl<const PARTS: usize> Sets<PARTS> {
         let rank = |way: usize, item: u32| last_used[item as usize] + way as u64;
         // A tree of conditional moves: branches here would be mispredicted, and a chain would be slow.
         let older = |a: u64, b: u64| select_unpredictable(a < b, a, b);
-        let (groups, rest) = set.as_chunks::<8>();
+        let (groups, rest) = set.as_chunks::<4>();
         let mut oldest = u64::MAX;
-        for (first, group) in (0..).step_by(8).zip(groups) {
+        for (first, group) in (0..).step_by(4).zip(groups) {
             let pair = |way: usize| older(rank(first + way, group[way]), rank(first + way + 1, group[way + 1]));
-            oldest = older(oldest, older(older(pair(0), pair(2)), older(pair(4), pair(6))));
+            oldest = older(oldest, older(pair(0), pair(2)));
         }
-        oldest = (groups.len() * 8..).zip(rest).map(|(way, &item)| rank(way, item)).fold(oldest, older);
+        oldest = (groups.len() * 4..).zip(rest).map(|(way, &item)| rank(way, item)).fold(oldest, older);
         last_used[std::mem::replace(&mut set[(oldest % TICK) as usize], item as u32) as usize] = 0;
     }
 
