@@ -1,8 +1,9 @@
 //! The sizes of a CPU's frontend: from CPUID where it says, and from a table of cores where it does not.
 //!
-//! The table restates Jiajie Chen's measurements (github.com/jiegec/cpu, `docs/uarch.csv`) and, for Skylake,
-//! WikiChip. Model numbers are those of Intel's perfmon `mapfile.csv` and Linux's `pmu-events`. No source gives the
-//! ways of the BTBs. We take eight for the first level, and for the second four, which fits the timing probes better.
+//! The table restates Jiajie Chen's measurements (github.com/jiegec/cpu, `docs/uarch.csv`) and, for Skylake and
+//! the first Zen, WikiChip and 7-cpu.com. Model numbers are those of Intel's perfmon `mapfile.csv` and Linux's
+//! `pmu-events`. No source gives the ways of the BTBs. We take eight for the first level, and for the second four,
+//! which fits the timing probes better.
 
 use std::ops::RangeInclusive;
 
@@ -63,7 +64,8 @@ const FULL_64: Geometry = Geometry::new(64, 64);
 
 /// The first row that matches is taken.
 #[rustfmt::skip]
-const CORES: [Core; 8] = [
+#[expect(clippy::single_range_in_vec_init, reason = "a core has a list of ranges")]
+const CORES: [Core; 9] = [
     Core { name: "Skylake", family: 6, models: &[0x4e..=0x4e, 0x55..=0x55, 0x5e..=0x5e, 0x8e..=0x8e, 0x9e..=0x9e, 0xa5..=0xa6],
            width: 4, op_cache_ops: 1536, l1i_kib: 32, l2_kib: 1024, itlb: Geometry::new(128, 8), l2_itlb: 1536, l1_btb: 128, btb: 4096 },
     Core { name: "Ice Lake", family: 6, models: &[0x6a..=0x6a, 0x6c..=0x6c, 0x7d..=0x7e],
@@ -72,6 +74,8 @@ const CORES: [Core; 8] = [
            width: 5, op_cache_ops: 0, l1i_kib: 64, l2_kib: 2048, itlb: FULL_64, l2_itlb: 2048, l1_btb: 1024, btb: 5120 },
     Core { name: "Golden Cove", family: 6, models: &[0x8f..=0x8f, 0x97..=0x97, 0x9a..=0x9a, 0xb7..=0xb7, 0xba..=0xba, 0xbf..=0xbf],
            width: 6, op_cache_ops: 4096, l1i_kib: 32, l2_kib: 2048, itlb: Geometry::new(256, 8), l2_itlb: 2048, l1_btb: 128, btb: 12288 },
+    Core { name: "Zen", family: 0x17, models: &[0x00..=0x2f],
+           width: 6, op_cache_ops: 2048, l1i_kib: 64, l2_kib: 512, itlb: FULL_64, l2_itlb: 512, l1_btb: 256, btb: 4352 },
     Core { name: "Zen 2", family: 0x17, models: &[0x30..=0xff],
            width: 6, op_cache_ops: 4096, l1i_kib: 32, l2_kib: 512, itlb: FULL_64, l2_itlb: 512, l1_btb: 512, btb: 7680 },
     Core { name: "Zen 3", family: 0x19, models: &[0x00..=0x0f, 0x20..=0x2f, 0x40..=0x5f],
@@ -135,6 +139,7 @@ mod tests {
             let cpu = Cpu::from_table(family, model);
             (cpu.core, cpu.known)
         };
+        assert_eq!(row(0x17, 0x01), ("Zen".into(), true));
         assert_eq!(row(0x19, 0x01), ("Zen 3".into(), true));
         assert_eq!(row(0x19, 0x11), ("Zen 4".into(), true));
         assert_eq!(row(6, 0x55), ("Skylake".into(), true));
