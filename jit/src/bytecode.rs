@@ -35,7 +35,7 @@ pub enum Operand {
 pub struct Instruction {
     pub op: Op,
     pub output: Option<Slot>,
-    pub inputs: SmallVec<[Operand; 3]>,
+    pub inputs: SmallVec<Operand, 3>,
     /// Where to go on if it raises: a `Catch`. The frame has joined the exception's traceback by then.
     pub handler: Option<Pc>,
     pub line: u32,

@@ -33,7 +33,7 @@ impl Interrupts {
         extern "C" fn note(signal: libc::c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
             // SAFETY: with SA_SIGINFO the kernel passes a valid description.
             let sender = if unsafe { (*info).si_code } == libc::SI_KERNEL { FROM_TERMINAL } else { 0 };
-            _ = LATEST.fetch_update(SeqCst, SeqCst, |latest| Some(((latest >> 8) + 1) << 8 | sender | signal as u64));
+            LATEST.update(SeqCst, SeqCst, |latest| ((latest >> 8) + 1) << 8 | sender | signal as u64);
         }
         let seen = LATEST.load(SeqCst);
         let (guards, displaced) = &mut *DISPLACED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());

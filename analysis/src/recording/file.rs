@@ -1,9 +1,13 @@
 //! The recording's file: eight bytes of magic, a little-endian `u32` format, then one checksummed zstd frame that
 //! holds the [`Recording`] in postcard's encoding. What follows the frame is padding.
 
+use std::convert::Infallible;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
+
+use postcard::SerializerError;
+use postcard::ser_flavors::Flavor;
 
 use super::Recording;
 use crate::output_file::{Contents, OutputFile};
@@ -37,6 +41,27 @@ impl<W: Write> Write for Counted<W> {
     }
 }
 
+/// Lets postcard write to a stream, so that a large recording is never in memory twice.
+struct Streamed<W>(W);
+
+impl<W: Write> Flavor for Streamed<W> {
+    type Output = W;
+    type PushError = io::Error;
+    type FinalizeError = Infallible;
+
+    fn try_extend(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_all(bytes)
+    }
+
+    fn try_push(&mut self, byte: u8) -> io::Result<()> {
+        self.try_extend(&[byte])
+    }
+
+    fn finalize(self) -> Result<W, Infallible> {
+        Ok(self.0)
+    }
+}
+
 impl Recording {
     /// Writes the recording, readable by the user alone. A file already at `path` is kept as `path.old`.
     pub fn save(&self, path: &Path) -> Result<()> {
@@ -58,11 +83,12 @@ impl Recording {
         file.write_all(&[&MAGIC[..], &FORMAT.to_le_bytes()].concat())?;
         let mut frame = Counted { out: zstd::Encoder::new(&mut file, zstd::DEFAULT_COMPRESSION_LEVEL)?, bytes: 0 };
         frame.out.include_checksum(true)?;
-        // Postcard would hide the cause of a failure, which the buffer gives again when it is flushed.
-        let mut buffer = io::BufWriter::with_capacity(1 << 17, frame);
-        let encoded = postcard::to_io(self, &mut buffer).map(drop);
+        let buffer = Streamed(io::BufWriter::with_capacity(1 << 17, frame));
+        let buffer = postcard::serialize_with_flavor(self, buffer).map_err(|error| match error {
+            SerializerError::PushError(cause) => cause,
+            error => io::Error::other(error),
+        })?;
         let Counted { out: frame, bytes: expanded } = buffer.into_inner()?;
-        encoded.map_err(io::Error::other)?;
         frame.finish()?;
         let padding = expanded.saturating_sub(ALLOWANCE).div_ceil(MOST_EXPANSION).saturating_sub(file.bytes);
         io::copy(&mut io::repeat(0).take(padding as u64), &mut file).map(drop)
@@ -90,8 +116,8 @@ impl Recording {
         if expanded.len() > limit {
             return Err(damaged(HEADER_SIZE, format!("it expands to over {MOST_EXPANSION} times its size")));
         }
-        let recording: Self =
-            postcard::from_bytes(&expanded).map_err(|error| damaged(HEADER_SIZE, error.to_string()))?;
+        let recording: Self = postcard::from_bytes(&expanded)
+            .map_err(|_| damaged(HEADER_SIZE, format!("it does not hold the tables of format {FORMAT}")))?;
         recording
             .check()
             .map_err(|table| damaged(HEADER_SIZE, format!("its {table} refer to rows that are missing")))?;

@@ -97,7 +97,7 @@ impl Drop for Guardian {
 impl Post {
     /// Sends a value to [`Guardian::receive`]. Fails if the parent is gone.
     pub fn send(&self, value: &impl Serialize) -> io::Result<()> {
-        let message = postcard::to_stdvec(value).map_err(io::Error::other)?;
+        let message = postcard::to_vec(value).map_err(io::Error::other)?;
         (&self.socket).write_all(&message.len().to_le_bytes())?;
         (&self.socket).write_all(&message)
     }

@@ -13,7 +13,7 @@ use crate::value::Value;
 /// Writes a context as it would be at a position, into a buffer that it reuses. Objects go into the store.
 pub fn serialise(store: &mut ContextStore, context: &Context, position: Position, mut out: Vec<u8>) -> Vec<u8> {
     out.clear();
-    let mut writer = Writer { store, context, out, numbers: SmallVec::from_elem(0, context.data.len()), count: 0 };
+    let mut writer = Writer { store, context, out, numbers: smallvec::from_elem(0, context.data.len()), count: 0 };
     writer.context(position);
     writer.out
 }
@@ -66,7 +66,7 @@ struct Writer<'a> {
     context: &'a Context,
     out: Vec<u8>,
     /// For each datum already written, its number plus one.
-    numbers: SmallVec<[u32; 64]>,
+    numbers: SmallVec<u32, 64>,
     count: u32,
 }
 
@@ -178,7 +178,7 @@ impl Reader<'_> {
         let mut frames = Vec::with_capacity(4);
         loop {
             let code = self.objects[self.take() as usize].cast::<Code>().expect("a frame starts with its code");
-            let mut slots = Slots::from_elem(None, code.slot_count.into());
+            let mut slots: Slots = smallvec::from_elem(None, code.slot_count.into());
             let mut next = 0;
             while let step @ 1.. = self.take() as usize {
                 next += step;

@@ -32,8 +32,8 @@ impl Id {
     }
 }
 
-pub type Ids = SmallVec<[Id; 8]>;
-pub type Slots = SmallVec<[Option<Id>; 16]>;
+pub type Ids = SmallVec<Id, 8>;
+pub type Slots = SmallVec<Option<Id>, 16>;
 
 /// A word of the native frame: the `n`th below the saved frame pointer.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -54,7 +54,7 @@ pub enum Form {
     /// An object that nothing outside the context can reach: the words after its header, and the header's `slots`.
     /// An instance lists only the fields that it has. Virtual objects form no cycles.
     Virtual {
-        words: SmallVec<[Id; 4]>,
+        words: SmallVec<Id, 4>,
         slots: u16,
     },
 }
@@ -183,7 +183,7 @@ pub enum Holder {
 
 impl Context {
     pub fn new(code: Gc<Code>, pc: Pc) -> Self {
-        let frames = vec![Frame::new(code, pc, Slots::from_elem(None, code.slot_count.into()))];
+        let frames = vec![Frame::new(code, pc, smallvec::from_elem(None, code.slot_count.into()))];
         Self {
             frames,
             data: Vec::new(),
@@ -240,8 +240,8 @@ impl Context {
     }
 
     /// For each datum, whether the frames or the result lead to it.
-    pub fn reachable(&self) -> SmallVec<[bool; 128]> {
-        let mut reached = SmallVec::from_elem(false, self.data.len());
+    pub fn reachable(&self) -> SmallVec<bool, 128> {
+        let mut reached = smallvec::from_elem(false, self.data.len());
         for frame in &self.frames {
             for &id in frame.slots.iter().flatten() {
                 self.mark(id, &mut reached);

@@ -25,7 +25,7 @@ fn constants(operands: &[Operand]) -> Option<Vec<Value>> {
 }
 
 impl Translator<'_> {
-    fn items(&mut self, elements: &[Expr]) -> Items {
+    fn items<'e>(&mut self, elements: impl IntoIterator<Item = &'e Expr>) -> Items {
         let (mut pending, mut list, mut all_constant) = (Vec::new(), None, true);
         let mut free = self.frame.free;
         for element in elements {
@@ -81,7 +81,11 @@ impl Translator<'_> {
         self.finish(destination, Op::positional_call(), &[class, value])
     }
 
-    pub(super) fn tuple(&mut self, elements: &[Expr], destination: Destination) -> Operand {
+    pub(super) fn tuple<'e>(
+        &mut self,
+        elements: impl IntoIterator<Item = &'e Expr>,
+        destination: Destination,
+    ) -> Operand {
         match self.items(elements) {
             Items::Separate(items) if let Some(values) = constants(&items) => self.constant_tuple(&values),
             Items::Separate(items) => self.finish(destination, Op::BuildTuple, &items),
@@ -159,8 +163,8 @@ impl Translator<'_> {
         let (destination, mut pieces) = (self.anywhere(), Vec::new());
         for part in &string.value {
             match part {
-                ast::FStringPart::Literal(literal) => pieces.push(self.text(&literal.value, literal)),
-                ast::FStringPart::FString(part) => self.interpolate(&part.elements, &mut pieces),
+                ast::FStringPartRef::Literal(literal) => pieces.push(self.text(&literal.value, literal)),
+                ast::FStringPartRef::FString(part) => self.interpolate(&part.elements, &mut pieces),
             }
         }
         self.join(&pieces, destination)

@@ -29,7 +29,7 @@ pub(super) const UNDEFINED: Operand = Operand::Constant(Value::UNDEFINED);
 pub(super) struct Label(pub Pc);
 
 #[derive(Clone, Default)]
-struct SlotSet(SmallVec<[u64; 2]>);
+struct SlotSet(SmallVec<u64, 2>);
 
 impl SlotSet {
     fn contains(&self, slot: Slot) -> bool {

@@ -215,8 +215,8 @@ impl Translator<'_> {
         compare: &ast::ExprCompare,
         mut link: impl FnMut(&mut Self, Op, &[Operand]),
     ) -> (Op, [Operand; 2]) {
-        let mut inputs = [NONE, self.value(&compare.left)];
-        for (index, (&op, right)) in compare.ops.iter().zip(&compare.comparators).enumerate() {
+        let mut inputs = [NONE, self.value(compare.first_operand())];
+        for (index, (&op, right)) in compare.ops.iter().zip(compare.comparators()).enumerate() {
             if index > 0 {
                 link(self, compare_op(compare.ops[index - 1]), &inputs);
             }

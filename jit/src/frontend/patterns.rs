@@ -1,6 +1,6 @@
 //! The `match` statement. The tests that need more than one instruction are in the library module `_patterns`.
 
-use ruff_python_ast::{self as ast, Pattern, Singleton};
+use ruff_python_ast::{self as ast, Pattern, PatternOrKeyword, Singleton};
 
 use super::Translator;
 use super::emitter::{Label, NONE};
@@ -15,7 +15,7 @@ pub(super) fn captured_name(pattern: &Pattern) -> Option<&ast::Identifier> {
     match pattern {
         Pattern::MatchAs(capture) => capture.name.as_ref(),
         Pattern::MatchStar(star) => star.name.as_ref(),
-        Pattern::MatchMapping(mapping) => mapping.rest.as_ref(),
+        Pattern::MatchMapping(mapping) => mapping.rest(),
         _ => None,
     }
 }
@@ -86,20 +86,25 @@ impl<'a> Translator<'a> {
                 self.each_part(sequence.patterns.iter(), parts, failed, captures);
             }
             Pattern::MatchMapping(mapping) => {
-                let keys = self.tuple(&mapping.keys, self.anywhere());
-                let wants_rest = Operand::Constant(mapping.rest.is_some().into());
+                let (keys, patterns): (Vec<_>, Vec<_>) = mapping.key_pattern_pairs().unzip();
+                let keys = self.tuple(keys, self.anywhere());
+                let wants_rest = Operand::Constant(mapping.rest().is_some().into());
                 let parts = self.take_apart("mapping", &[subject, keys, wants_rest], failed);
-                self.each_part(mapping.patterns.iter(), parts, failed, captures);
-                captured = self.part(parts, mapping.keys.len());
+                self.each_part(patterns.iter().copied(), parts, failed, captures);
+                captured = self.part(parts, patterns.len());
             }
             Pattern::MatchClass(instance) => {
                 let (class, arguments) = (self.value(&instance.cls), &instance.arguments);
-                let names: Vec<Operand> = arguments.keywords.iter().map(|keyword| self.string(&keyword.attr)).collect();
+                let keywords = arguments.items.iter().filter_map(|item| match item {
+                    PatternOrKeyword::Keyword(keyword) => Some(keyword),
+                    PatternOrKeyword::Pattern(_) => None,
+                });
+                let names = Vec::from_iter(keywords.clone().map(|keyword| self.string(&keyword.attr)));
                 let names = self.compute(Op::BuildTuple, &names);
-                let parts =
-                    self.take_apart("instance", &[subject, class, size(arguments.patterns.len()), names], failed);
-                let by_name = arguments.keywords.iter().map(|keyword| &keyword.pattern);
-                self.each_part(arguments.patterns.iter().chain(by_name), parts, failed, captures);
+                let positionals = size(arguments.iter_positionals().count());
+                let parts = self.take_apart("instance", &[subject, class, positionals, names], failed);
+                let by_name = keywords.map(|keyword| &keyword.pattern);
+                self.each_part(arguments.iter_positionals().chain(by_name), parts, failed, captures);
             }
             Pattern::MatchAs(capture) => {
                 capture.pattern.iter().for_each(|inner| self.pattern(inner, subject, failed, captures))

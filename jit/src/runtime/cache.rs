@@ -50,7 +50,7 @@ pub(super) struct Cache {
     entries: Box<[Entry]>,
     evictions: usize,
     /// The entries that may hold each name. With [`MOST_PLACES`] of them, any other may too.
-    places: FxHashMap<Name, SmallVec<[u16; MOST_PLACES]>>,
+    places: FxHashMap<Name, SmallVec<u16, MOST_PLACES>>,
     /// Attributes that a class's builtin ancestors lack in CPython too.
     pub absent: FxHashSet<(Gc<Class>, Name)>,
     /// By a string's address, a guess at the name that it is the constant for.

@@ -146,7 +146,7 @@ impl Vm {
         let Some(keywords) = keywords.filter(|keywords| keywords.count() > 0) else {
             return self.call(callee, Args::new(positional));
         };
-        let (mut names, mut stack) = (SmallVec::<[Name; 8]>::new(), [Value::UNDEFINED; GATHERED_ON_STACK]);
+        let (mut names, mut stack) = (SmallVec::<Name, 8>::new(), [Value::UNDEFINED; GATHERED_ON_STACK]);
         let values = self.gather(&mut stack, keywords.count());
         for ((key, value), place) in keywords.items().zip(&mut *values) {
             let Some(name) = self.name_of(key) else {

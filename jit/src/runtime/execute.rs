@@ -82,7 +82,7 @@ impl Vm {
             Op::Item(index) => return Ok(known::<Tuple>(input(0)).tail()[usize::from(index)]),
             Op::BuildDict => {
                 let dict = Dict::with_capacity(&mut self.heap, inputs.len() / 2);
-                inputs.chunks_exact(2).try_for_each(|pair| dict.insert(self, pair[0], pair[1]))?;
+                inputs.as_chunks().0.iter().try_for_each(|&[key, value]| dict.insert(self, key, value))?;
                 return Ok(dict.into());
             }
             Op::DictMerge { keywords } => self.merge_mapping(known(input(0)), input(1), keywords)?,

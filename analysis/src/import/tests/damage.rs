@@ -73,7 +73,7 @@ fn mutated_side_files_never_panic() {
 #[test]
 fn mutated_recordings_never_panic() {
     // The changes go under the checksum, which would catch them all.
-    survives_mutation(&postcard::to_stdvec(&varied_run().open()).unwrap(), |bytes| {
+    survives_mutation(&postcard::to_vec(&varied_run().open()).unwrap(), |bytes| {
         open_bytes(&[&b"JITSCOPE"[..], &FORMAT.to_le_bytes(), &zstd::bulk::compress(bytes, 1).unwrap()].concat())
     });
 }

@@ -83,7 +83,7 @@ const FUNCTIONS: Table = natives! {
     "math.frexp" => |_: &mut Vm, x| Ok(split_exponent(x)),
     "math.ldexp" => |vm: &mut Vm, x, exponent: Int| checked(|x| scale(x, exponent.clamped()), ANY)(vm, x),
     "math.hypot" => |vm: &mut Vm, args: Args<'_>| {
-        args.positional.iter().map(|&x| vm.real(x)).collect::<PyResult<smallvec::SmallVec<[f64; 4]>>>().map(|xs| norm(&xs))
+        args.positional.iter().map(|&x| vm.real(x)).collect::<PyResult<smallvec::SmallVec<f64, 4>>>().map(|xs| norm(&xs))
     },
     "math.dist" => distance,
     "math.fsum" => exact_sum,

@@ -32,7 +32,7 @@ struct Run {
 
 #[derive(Default)]
 struct Layout {
-    runs: smallvec::SmallVec<[Run; 8]>,
+    runs: smallvec::SmallVec<Run, 8>,
     big_endian: bool,
 }
 

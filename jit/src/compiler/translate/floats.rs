@@ -204,7 +204,7 @@ impl Translator<'_> {
     /// finite, so then the runtime does it all again.
     pub(super) fn call_math(&mut self, function: MathFunction, arguments: &[Id]) -> Id {
         let pass = |(number, &id)| (Reg::xmm(number), self.float_register(id));
-        let arguments: smallvec::SmallVec<[_; 2]> = (0..).zip(arguments).map(pass).collect();
+        let arguments: smallvec::SmallVec<_, 2> = (0..).zip(arguments).map(pass).collect();
         self.call_pure(function as usize, &arguments);
         let result = Reg::xmm(0);
         self.emit(Lir::Float(FloatOp::Subtract, Reg::FLOAT_SCRATCH, result, result));

@@ -121,7 +121,7 @@ impl Translator<'_> {
     }
 
     fn leave_to_runtime(&mut self, instruction: &'static Instruction, inputs: &[Id]) -> Step<Id> {
-        let values = |extra: Option<u64>| -> smallvec::SmallVec<[_; 3]> {
+        let values = |extra: Option<u64>| -> smallvec::SmallVec<_, 3> {
             inputs.iter().map(|&id| Argument::Value(id)).chain(extra.map(Argument::Word)).collect()
         };
         let mut store = |helper, extra, result| self.call_helper(helper, &values(extra), &[], Then::Store, result);

@@ -91,7 +91,7 @@ impl Translator<'_> {
         if !extra.is_empty() && !signature.variadic {
             return Err(Stop::Generic);
         }
-        let mut bound: smallvec::SmallVec<[_; 8]> = named.iter().copied().map(Some).collect();
+        let mut bound: smallvec::SmallVec<_, 8> = named.iter().copied().map(Some).collect();
         bound.resize(signature.names.len(), None);
         for (name, &value) in call.keywords.iter().zip(keyword_values) {
             let index = signature
@@ -103,7 +103,7 @@ impl Translator<'_> {
                 return Err(Stop::Generic);
             }
         }
-        let mut slots = Ids::from_elem(call.function, 1);
+        let mut slots = Ids::from([call.function]);
         for (value, default) in bound.into_iter().zip(&signature.defaults) {
             slots.push(value.or_else(|| Some(self.function_item(call.function, (*default)?))).ok_or(Stop::Generic)?);
         }
@@ -160,7 +160,7 @@ impl Translator<'_> {
         let types = if self.vm.compiler.options.max_versions == 0 { &[][..] } else { &types };
         let entry = self.vm.compiler.entry_for(code, 0, Convention::Registers, types);
 
-        let mut arguments = smallvec::SmallVec::<[_; 8]>::new();
+        let mut arguments = smallvec::SmallVec::<_, 8>::new();
         for (slot, id) in passed() {
             let wanted = self.vm.compiler.entry(entry);
             let (register, is_needed) = (wanted.register_of(slot), wanted.type_of(slot).singleton().is_none());

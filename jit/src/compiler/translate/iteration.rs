@@ -18,7 +18,7 @@ struct Turn {
     /// Whether nothing can see the iterators once the loop is over, so that its end need not be recorded in them.
     is_private: bool,
     /// Words to write: object, index, value.
-    updates: SmallVec<[(Id, usize, Id); 4]>,
+    updates: SmallVec<(Id, usize, Id), 4>,
 }
 
 /// The iterators that are a sequence and an index, each with its kind of sequence.
@@ -100,7 +100,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn zip(&mut self, iterables: &[Id]) -> Step<Id> {
-        let mut words = Ids::from_elem(self.constant(Value::FALSE), 1);
+        let mut words = Ids::from([self.constant(Value::FALSE)]);
         for &iterable in iterables {
             words.push(self.builtin_iterator(iterable)?);
         }

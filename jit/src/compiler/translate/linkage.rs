@@ -56,7 +56,7 @@ impl Translator<'_> {
 
     /// Calls a helper on these values, for the instruction's result.
     pub(super) fn call_on(&mut self, helper: Helper, values: &[Id], pushed: &[Id], result: Type) -> Step<Id> {
-        let arguments: smallvec::SmallVec<[_; 3]> = values.iter().map(|&id| Argument::Value(id)).collect();
+        let arguments: smallvec::SmallVec<_, 3> = values.iter().map(|&id| Argument::Value(id)).collect();
         self.call_helper(helper, &arguments, pushed, Then::Store, result)
     }
 
@@ -69,7 +69,7 @@ impl Translator<'_> {
     fn pass_to_helper(&mut self, arguments: &[Argument], pushed: &[Id], then: Then) -> Step {
         self.locked = 0;
         let pushed: Ids = pushed.iter().map(|&id| self.tagged(id)).collect::<Step<_>>()?;
-        let mut arguments = smallvec::SmallVec::<[_; 3]>::from(arguments);
+        let mut arguments = smallvec::SmallVec::<_, 3>::from(arguments);
         for argument in &mut arguments {
             if let Argument::Value(id) = argument {
                 *id = self.tagged(*id)?;

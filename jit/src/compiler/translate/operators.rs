@@ -179,7 +179,7 @@ impl Translator<'_> {
 
     /// The classes that `isinstance` or `except` is given, as one or as a tuple.
     pub(super) fn alternatives(&mut self, classes: Id) -> Ids {
-        self.known_items(classes).unwrap_or_else(|| Ids::from_elem(classes, 1))
+        self.known_items(classes).unwrap_or_else(|| Ids::from([classes]))
     }
 
     /// A character in constant text, an int among a few ints, or an object that equals only itself among a few such.

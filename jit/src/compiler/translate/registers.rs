@@ -49,7 +49,7 @@ pub(super) enum Source {
     Bits(u64),
 }
 
-pub(super) type Moves = SmallVec<[(Location, Source); 16]>;
+pub(super) type Moves = SmallVec<(Location, Source), 16>;
 
 pub(super) const fn home_address(home: Home) -> Mem {
     Mem::at(Reg::RBP, home.offset())
@@ -305,7 +305,7 @@ impl Translator<'_> {
 
     /// Does the moves as if all at once. The context is not updated.
     pub(super) fn move_all(&mut self, mut moves: Moves) {
-        moves.retain(|&mut (to, source)| source != Source::At(to));
+        moves.retain(|&(to, source)| source != Source::At(to));
         // Constants go last, since they need the scratch register, which a cycle may be holding.
         let (constants, mut pending): (Moves, Moves) =
             moves.into_iter().partition(|(_, source)| matches!(source, Source::Bits(_)));

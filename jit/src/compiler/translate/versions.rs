@@ -65,7 +65,7 @@ impl Translator<'_> {
         let place = Place::of(&self.cx);
         let unit = self.vm.compiler.unit(self.unit);
         let candidates = unit.versions_at(place).map(|version| (version.block, unit.contexts.load(version.context).0));
-        let mut versions: SmallVec<[_; 2]> = SmallVec::new();
+        let mut versions: SmallVec<_, 2> = SmallVec::new();
         let mut best: Option<(usize, Match)> = None;
         for (block, context) in candidates.filter(|(_, context)| matching::is_same_place(&self.cx, context)) {
             let found = matching::fit(&self.cx, &context)
@@ -103,7 +103,7 @@ impl Translator<'_> {
     /// Puts every value where a version expects it.
     fn conform(&mut self, version: &Context, found: &Match) -> Step {
         let located = version.ids().filter(|&id| matches!(version[id].form, Form::Tagged | Form::Unboxed));
-        let mut pairs: SmallVec<[_; 16]> =
+        let mut pairs: SmallVec<_, 16> =
             located.filter_map(|id| Some((&version[id], found.suppliers[id.index()]?))).collect();
         for (_, supplier) in pairs.iter_mut().filter(|(wanted, _)| wanted.form == Form::Tagged) {
             *supplier = self.tagged(*supplier)?;
@@ -180,7 +180,7 @@ impl Translator<'_> {
         }
         let is_float = |this: &Self, id: Id| this.cx[id].form == Form::Unboxed;
         let mut room = [12 - SPARE_REGISTERS, 15 - SPARE_REGISTERS];
-        wanted.retain(|&mut id| {
+        wanted.retain(|&id| {
             let left = &mut room[usize::from(is_float(self, id))];
             std::mem::replace(left, left.saturating_sub(1)) > 0
         });
