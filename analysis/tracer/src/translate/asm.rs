@@ -212,8 +212,13 @@ impl Asm {
         self.here()
     }
 
-    pub fn jump_unless_rcx_zero(&mut self, to: Offset) {
-        self.raw(&[0xe3, Self::JUMP_BYTES as u8]);
+    /// Changes `rcx`. If it was one no branch is taken, which is what a processor assumes of code that is new to it.
+    ///
+    /// `loop` has only a short form, so it goes to a long jump that hides in the operand bytes of a `nop`.
+    pub fn jump_unless_rcx_one(&mut self, to: Offset) {
+        const NOP_BEFORE_SIB: [u8; 3] = [0x0f, 0x1f, 0x84];
+        self.raw(&[0xe2, NOP_BEFORE_SIB.len() as u8]);
+        self.raw(&NOP_BEFORE_SIB);
         self.jump(to);
     }
 
@@ -247,7 +252,7 @@ pub fn crc(crc: u32, bytes: &[u8]) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use iced_x86::{Formatter, IntelFormatter};
+    use iced_x86::{Formatter, IntelFormatter, Mnemonic};
 
     use super::*;
     use crate::translate::decode::instructions;
@@ -278,5 +283,16 @@ mod tests {
             mov rax,10000000000h; crc32 ecx,word ptr [rax+8]; lea rsp,[rsp+8]; lea rax,[100h]; mov ecx,[rax+rcx*4]; \
             lea rax,[rax+rcx+200h]; jmp rax; je 0000000000000020h; prefetchw [rcx+8]; ";
         assert_eq!(text, expected);
+    }
+
+    #[test]
+    fn a_test_of_rcx_falls_through_a_nop_or_lands_on_the_jump_inside_it() {
+        let mut asm = Asm::default();
+        asm.jump_unless_rcx_one(0x500);
+        let [test, nop] = Vec::from_iter(instructions(0, &asm.bytes))[..] else { panic!("not two instructions") };
+        assert_eq!((test.mnemonic(), nop.mnemonic()), (Mnemonic::Loop, Mnemonic::Nop));
+        let inside = test.near_branch64();
+        let jump = instructions(inside, &asm.bytes[inside as usize..]).next().unwrap();
+        assert_eq!((jump.mnemonic(), jump.near_branch64()), (Mnemonic::Jmp, 0x500));
     }
 }

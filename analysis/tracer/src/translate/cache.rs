@@ -320,13 +320,13 @@ impl Cache {
         self.mark(State::in_transit(Spilled::RAX_RCX));
         self.asm.load(RCX, Mem::slot(TARGET));
         match i32::try_from(target) {
-            Ok(target) => self.asm.lea(RCX, Mem::Based(RCX, -target)),
+            Ok(target) => self.asm.lea(RCX, Mem::Based(RCX, 1 - target)),
             Err(_) => {
-                self.asm.set(RAX, target.wrapping_neg());
+                self.asm.set(RAX, 1u64.wrapping_sub(target));
                 self.asm.add_rax_to_rcx();
             }
         }
-        self.asm.jump_unless_rcx_zero(STUBS.wrapping_add(next));
+        self.asm.jump_unless_rcx_one(STUBS.wrapping_add(next));
         self.asm.restore(RAX);
         self.asm.restore(RCX);
     }

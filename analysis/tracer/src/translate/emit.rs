@@ -101,9 +101,9 @@ impl Cache {
             self.asm.crc(start.plus(at as i32), piece);
             expected = crc(expected, &code[at..at + piece]);
         }
-        self.asm.lea_word(RCX, Mem::Based(RCX, expected.wrapping_neg() as i32));
+        self.asm.lea_word(RCX, Mem::Based(RCX, 1u32.wrapping_sub(expected) as i32));
         let stub = self.add_stub(Request::Code(Edge::Stale), State { spilled, ..state }, Some(address), None);
-        self.asm.jump_unless_rcx_zero(stub);
+        self.asm.jump_unless_rcx_one(stub);
         if direct.is_none() {
             self.asm.restore(RAX);
         }
