@@ -178,6 +178,8 @@ fn a_syntax_error_gives_its_file_and_line_before_anything_runs() {
         assert!(message.starts_with("  File \"main.py\", line 2\n"), "{message}");
         assert!(message.contains(&format!("\nSyntaxError: {reason}")), "{message}");
     }
+    let message = complaint("match {}:\n    case {1: a, 'b': b, 1.0: c}: pass\n", &[]);
+    assert!(message.contains("\nSyntaxError: mapping pattern checks duplicate key (1.0)"), "{message}");
 }
 
 #[test]

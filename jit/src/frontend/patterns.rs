@@ -1,6 +1,9 @@
 //! The `match` statement. The tests that need more than one instruction are in the library module `_patterns`.
 
+use ruff_python_ast::comparable::HashableExpr;
 use ruff_python_ast::{self as ast, Pattern, PatternOrKeyword, Singleton};
+use ruff_text_size::Ranged;
+use rustc_hash::FxHashSet;
 
 use super::Translator;
 use super::emitter::{Label, NONE};
@@ -87,6 +90,12 @@ impl<'a> Translator<'a> {
             }
             Pattern::MatchMapping(mapping) => {
                 let (keys, patterns): (Vec<_>, Vec<_>) = mapping.key_pattern_pairs().unzip();
+                let mut seen = FxHashSet::default();
+                if let Some(key) =
+                    keys.iter().find(|&&key| !key.is_attribute_expr() && !seen.insert(HashableExpr::from(key)))
+                {
+                    self.complain(format!("mapping pattern checks duplicate key ({})", &self.source[key.range()]));
+                }
                 let keys = self.tuple(keys, self.anywhere());
                 let wants_rest = Operand::Constant(mapping.rest().is_some().into());
                 let parts = self.take_apart("mapping", &[subject, keys, wants_rest], failed);
