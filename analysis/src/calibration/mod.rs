@@ -1,6 +1,6 @@
 //! What frontend events cost on this machine.
 //!
-//! Some eighty generated programs are timed natively and run through the model, and the costs are those at which the
+//! About a hundred generated programs are timed natively and run through the model, and the costs are those at which the
 //! two agree best. No other program ever enters into them. A calibration is cached for each CPU, and saved in each
 //! recording so that its report is the same anywhere.
 

@@ -117,13 +117,33 @@ pub(super) fn recipes(cpu: &Cpu) -> Vec<Recipe> {
         for &algorithm in algorithms {
             let sparse = algorithm == Paged || kind.slow_bytes > 1000;
             let most = if sparse { cpu.l2_itlb.entries * 3 / 2 } else { cpu.btb.entries * 2 / kind.blocks };
-            let mut sizes = Vec::from([l1i / 8, l1i * 3, l2 / 3, l2 * 2].map(|bytes| (bytes / hot_bytes).min(most)));
+            let sizes = [l1i / 8, l1i * 3, l2 / 3, l2 * 2].map(|bytes| (bytes / hot_bytes).min(most));
+            let mut sizes = Vec::from(sizes.map(|functions| functions.next_multiple_of(SHAPES).max(SHAPES)));
             sizes.dedup();
+            // Only a probe that fits the first level of the BTB shows what a taken branch costs there.
+            let fitting = (cpu.l1_btb.entries / 3 / (kind.blocks + 1)).max(2);
+            sizes.extend((fitting < sizes[0]).then(|| 1 << fitting.ilog2()));
             for functions in sizes {
-                let (functions, seed) = (functions.next_multiple_of(SHAPES).max(SHAPES), recipes.len() as u64);
+                let seed = recipes.len() as u64;
                 recipes.push(Recipe { functions, strategy: Strategy::new(algorithm), seed, ..kind.clone() });
             }
         }
     }
     recipes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_every_core_some_probe_of_taken_branches_fits_the_first_level_of_the_btb() {
+        for cpu in [(6, 0x55), (6, 0x8f), (0x17, 1), (0x19, 1), (0x1a, 0)]
+            .map(|(family, model)| Cpu::from_table(family, model))
+        {
+            let is_branchy = |recipe: &Recipe| recipe.blocks >= 10 && recipe.strategy.algorithm == Algorithm::Lazy;
+            let fits = |recipe: &Recipe| recipe.functions * (recipe.blocks + 1) <= cpu.l1_btb.entries / 2;
+            assert!(recipes(&cpu).iter().any(|recipe| is_branchy(recipe) && fits(recipe)), "{}", cpu.core);
+        }
+    }
 }

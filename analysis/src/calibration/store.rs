@@ -9,7 +9,7 @@ use super::Calibration;
 use crate::model::Cpu;
 
 /// Raised whenever the model or the probes change what a cost means.
-const REVISION: u32 = 5;
+const REVISION: u32 = 6;
 
 /// Where jitscope caches things.
 pub(crate) fn folder() -> Option<PathBuf> {

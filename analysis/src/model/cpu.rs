@@ -3,7 +3,8 @@
 //! The table restates Jiajie Chen's measurements (github.com/jiegec/cpu, `docs/uarch.csv`) and, for Skylake and
 //! the first Zen, WikiChip and 7-cpu.com. Model numbers are those of Intel's perfmon `mapfile.csv` and Linux's
 //! `pmu-events`. No source gives the ways of the BTBs. We take eight for the first level, and for the second four,
-//! which fits the timing probes better.
+//! which fits the timing probes better. The first Zen is said to hold 4,096 branches, but chains of taken ones begin to
+//! miss at 2,000, so its row has the size that fits those.
 
 use std::ops::RangeInclusive;
 
@@ -46,6 +47,22 @@ pub struct Cpu {
     pub btb: Geometry,
 }
 
+/// How a core uses its structures, where cores differ.
+#[derive(Clone, Copy)]
+pub(crate) struct Habits {
+    pub ops_per_entry: u32,
+    /// Cycles that a taken branch adds at each level of the BTB, as a start for the calibration.
+    pub bubbles: [f64; 2],
+    /// A few pages that are found sooner than the rest of the iTLB.
+    pub micro_itlb: Option<Geometry>,
+}
+
+impl Habits {
+    const USUAL: Self = Self { ops_per_entry: 6, bubbles: [0.2, 2.0], micro_itlb: None };
+    const ZEN_2: Self = Self { ops_per_entry: 8, bubbles: [1.0, 4.0], micro_itlb: None };
+    const ZEN: Self = Self { micro_itlb: Some(Geometry::new(8, 8)), ..Self::ZEN_2 };
+}
+
 struct Core {
     name: &'static str,
     family: u8,
@@ -58,6 +75,7 @@ struct Core {
     l2_itlb: u32,
     l1_btb: u32,
     btb: u32,
+    habits: Habits,
 }
 
 const FULL_64: Geometry = Geometry::new(64, 64);
@@ -67,23 +85,32 @@ const FULL_64: Geometry = Geometry::new(64, 64);
 #[expect(clippy::single_range_in_vec_init, reason = "a core has a list of ranges")]
 const CORES: [Core; 9] = [
     Core { name: "Skylake", family: 6, models: &[0x4e..=0x4e, 0x55..=0x55, 0x5e..=0x5e, 0x8e..=0x8e, 0x9e..=0x9e, 0xa5..=0xa6],
-           width: 4, op_cache_ops: 1536, l1i_kib: 32, l2_kib: 1024, itlb: Geometry::new(128, 8), l2_itlb: 1536, l1_btb: 128, btb: 4096 },
+           width: 4, op_cache_ops: 1536, l1i_kib: 32, l2_kib: 1024, itlb: Geometry::new(128, 8), l2_itlb: 1536, l1_btb: 128, btb: 4096,
+           habits: Habits::USUAL },
     Core { name: "Ice Lake", family: 6, models: &[0x6a..=0x6a, 0x6c..=0x6c, 0x7d..=0x7e],
-           width: 5, op_cache_ops: 2304, l1i_kib: 32, l2_kib: 1280, itlb: Geometry::new(128, 8), l2_itlb: 2048, l1_btb: 256, btb: 5120 },
+           width: 5, op_cache_ops: 2304, l1i_kib: 32, l2_kib: 1280, itlb: Geometry::new(128, 8), l2_itlb: 2048, l1_btb: 256, btb: 5120,
+           habits: Habits::USUAL },
     Core { name: "Gracemont", family: 6, models: &[0xbe..=0xbe],
-           width: 5, op_cache_ops: 0, l1i_kib: 64, l2_kib: 2048, itlb: FULL_64, l2_itlb: 2048, l1_btb: 1024, btb: 5120 },
+           width: 5, op_cache_ops: 0, l1i_kib: 64, l2_kib: 2048, itlb: FULL_64, l2_itlb: 2048, l1_btb: 1024, btb: 5120,
+           habits: Habits::USUAL },
     Core { name: "Golden Cove", family: 6, models: &[0x8f..=0x8f, 0x97..=0x97, 0x9a..=0x9a, 0xb7..=0xb7, 0xba..=0xba, 0xbf..=0xbf],
-           width: 6, op_cache_ops: 4096, l1i_kib: 32, l2_kib: 2048, itlb: Geometry::new(256, 8), l2_itlb: 2048, l1_btb: 128, btb: 12288 },
+           width: 6, op_cache_ops: 4096, l1i_kib: 32, l2_kib: 2048, itlb: Geometry::new(256, 8), l2_itlb: 2048, l1_btb: 128, btb: 12288,
+           habits: Habits::USUAL },
     Core { name: "Zen", family: 0x17, models: &[0x00..=0x2f],
-           width: 6, op_cache_ops: 2048, l1i_kib: 64, l2_kib: 512, itlb: FULL_64, l2_itlb: 512, l1_btb: 256, btb: 4352 },
+           width: 6, op_cache_ops: 2048, l1i_kib: 64, l2_kib: 512, itlb: FULL_64, l2_itlb: 512, l1_btb: 256, btb: 2560,
+           habits: Habits::ZEN },
     Core { name: "Zen 2", family: 0x17, models: &[0x30..=0xff],
-           width: 6, op_cache_ops: 4096, l1i_kib: 32, l2_kib: 512, itlb: FULL_64, l2_itlb: 512, l1_btb: 512, btb: 7680 },
+           width: 6, op_cache_ops: 4096, l1i_kib: 32, l2_kib: 512, itlb: FULL_64, l2_itlb: 512, l1_btb: 512, btb: 7680,
+           habits: Habits::ZEN_2 },
     Core { name: "Zen 3", family: 0x19, models: &[0x00..=0x0f, 0x20..=0x2f, 0x40..=0x5f],
-           width: 6, op_cache_ops: 4096, l1i_kib: 32, l2_kib: 512, itlb: FULL_64, l2_itlb: 512, l1_btb: 1024, btb: 7680 },
+           width: 6, op_cache_ops: 4096, l1i_kib: 32, l2_kib: 512, itlb: FULL_64, l2_itlb: 512, l1_btb: 1024, btb: 7680,
+           habits: Habits::USUAL },
     Core { name: "Zen 4", family: 0x19, models: &[0x00..=0xff],
-           width: 6, op_cache_ops: 6912, l1i_kib: 32, l2_kib: 1024, itlb: FULL_64, l2_itlb: 512, l1_btb: 1536, btb: 8704 },
+           width: 6, op_cache_ops: 6912, l1i_kib: 32, l2_kib: 1024, itlb: FULL_64, l2_itlb: 512, l1_btb: 1536, btb: 8704,
+           habits: Habits::USUAL },
     Core { name: "Zen 5", family: 0x1a, models: &[0x00..=0xff],
-           width: 8, op_cache_ops: 6144, l1i_kib: 32, l2_kib: 1024, itlb: FULL_64, l2_itlb: 2048, l1_btb: 16384, btb: 24576 },
+           width: 8, op_cache_ops: 6144, l1i_kib: 32, l2_kib: 1024, itlb: FULL_64, l2_itlb: 2048, l1_btb: 16384, btb: 24576,
+           habits: Habits::USUAL },
 ];
 
 impl Cpu {
@@ -104,6 +131,10 @@ impl Cpu {
             }
         }
         cpu
+    }
+
+    pub(crate) fn habits(&self) -> Habits {
+        CORES.iter().find(|core| core.name == self.core).map_or(Habits::USUAL, |core| core.habits)
     }
 
     /// The table's sizes for a CPUID family and model.

@@ -5,10 +5,9 @@
 use std::ops::Range;
 
 use super::cache::RandomCache;
+use super::cpu::Habits;
 use super::{Cache, Counts, Cpu, Exit, Geometry, HUGE_PAGE, Image, LINE, PAGE, Span, Step};
 
-/// Operations in an entry of the op cache: six on Zen 5 and on Intel's cores up to Ice Lake.
-const OPS_PER_ENTRY: u32 = 6;
 const OP_CACHE_WAYS: u32 = 16;
 /// A frontend that has lost its way runs on in a straight line, so lines this far ahead are already on their way.
 const RUN_ON_LINES: u64 = 4;
@@ -38,6 +37,8 @@ pub(crate) enum Source {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Translation {
     Itlb,
+    /// In the iTLB, after a miss in the micro-iTLB that a few cores have before it.
+    BehindMicroItlb,
     L2Itlb,
     Walk,
 }
@@ -80,7 +81,7 @@ impl Event {
         counts.op_cache_misses += u64::from(self.source.is_decoded() && self.source != MoreBytes);
         counts.l1i_misses += u64::from(!matches!(self.source, MoreOps | OpCache | MoreBytes | L1i));
         counts.l2_misses += u64::from(matches!(self.source, L3 | L3Ahead));
-        counts.itlb_misses += u64::from(self.translation != Translation::Itlb);
+        counts.itlb_misses += u64::from(matches!(self.translation, Translation::L2Itlb | Translation::Walk));
         counts.page_walks += u64::from(self.translation == Translation::Walk);
         counts.taken_branches += u64::from(!matches!(self.steer, Onward | MispredictedOnward));
         counts.btb_misses += u64::from(matches!(self.steer, Unknown | MispredictedUnknown));
@@ -94,6 +95,7 @@ pub(crate) struct Fetcher<'a> {
     image: &'a Image,
     huge: Range<u64>,
     op_cache: Option<RandomCache>,
+    ops_per_entry: u32,
     l1i: Cache,
     l1i_sets: u64,
     l2: RandomCache,
@@ -101,6 +103,7 @@ pub(crate) struct Fetcher<'a> {
     data_rate: f64,
     data_due: f64,
     data_lines: u64,
+    micro_itlb: Option<Cache>,
     itlb: Cache,
     l2_itlb: Cache,
     l1_btb: Cache,
@@ -119,17 +122,20 @@ pub(crate) struct Fetcher<'a> {
 
 impl<'a> Fetcher<'a> {
     pub fn new(cpu: &Cpu, image: &'a Image) -> Self {
-        let op_entries = cpu.op_cache_ops / OPS_PER_ENTRY;
+        let Habits { ops_per_entry, micro_itlb, .. } = cpu.habits();
+        let op_entries = cpu.op_cache_ops / ops_per_entry;
         Self {
             image,
             huge: image.huge.clone(),
             op_cache: (op_entries > 0).then(|| RandomCache::new(Geometry::new(op_entries, OP_CACHE_WAYS))),
+            ops_per_entry,
             l1i: Cache::new(cpu.l1i),
             l1i_sets: cpu.l1i.shape().0 as u64,
             l2: RandomCache::new(cpu.l2),
             data_rate: 0.0,
             data_due: 0.0,
             data_lines: 0,
+            micro_itlb: micro_itlb.map(Cache::new),
             itlb: Cache::new(cpu.itlb),
             l2_itlb: Cache::new(cpu.l2_itlb),
             l1_btb: Cache::new(cpu.l1_btb),
@@ -203,7 +209,7 @@ impl<'a> Fetcher<'a> {
         while self.room < ops {
             self.entry = self.entry.wrapping_add(1 << 58);
             hit &= cache.access(self.entry);
-            self.room += OPS_PER_ENTRY;
+            self.room += self.ops_per_entry;
         }
         self.room -= ops;
         hit
@@ -239,8 +245,12 @@ impl<'a> Fetcher<'a> {
     #[inline]
     fn translate(&mut self, address: u64) -> Translation {
         let page = if self.huge.contains(&address) { (address / HUGE_PAGE) | 1 << 60 } else { address / PAGE };
-        if std::mem::replace(&mut self.page, page) == page || self.itlb.access(page) {
-            Translation::Itlb
+        if std::mem::replace(&mut self.page, page) == page {
+            return Translation::Itlb;
+        }
+        let at_once = self.micro_itlb.as_mut().is_none_or(|micro| micro.access(page));
+        if self.itlb.access(page) {
+            if at_once { Translation::Itlb } else { Translation::BehindMicroItlb }
         } else if self.l2_itlb.access(page) {
             Translation::L2Itlb
         } else {
@@ -281,4 +291,26 @@ fn l2_key(line: u64) -> u64 {
 fn scatter(number: u64) -> u64 {
     let product = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     product ^ product >> 32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_miss_in_the_micro_itlb_is_a_delay_and_no_itlb_miss() {
+        let image = Image::recorded(&[]);
+        let third_round = |cpu: Cpu, pages: u64| {
+            let mut fetcher = Fetcher::new(&cpu, &image);
+            (0..pages).cycle().map(|page| fetcher.translate(page * PAGE)).nth(2 * pages as usize).unwrap()
+        };
+        assert_eq!(third_round(Cpu::from_table(0x17, 1), 8), Translation::Itlb);
+        assert_eq!(third_round(Cpu::from_table(0x1a, 0), 9), Translation::Itlb);
+        let translation = third_round(Cpu::from_table(0x17, 1), 9);
+        assert_eq!(translation, Translation::BehindMicroItlb);
+
+        let mut counts = Counts::default();
+        Event { ops: 1, source: Source::OpCache, translation, steer: Steer::Onward }.count(&mut counts);
+        assert_eq!(counts.itlb_misses, 0);
+    }
 }

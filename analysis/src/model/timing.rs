@@ -14,6 +14,8 @@ use crate::calibration::Costs;
 
 /// Operations between the backend's long pauses: many times what it can hold, so that little hides behind one.
 const PAUSE_SPACING: u32 = 1024;
+/// What a miss in the micro-iTLB adds: the difference between chains of jumps within 8 pages and over 10 to 60.
+const MICRO_ITLB_CYCLES: f64 = 2.3;
 
 /// What the backend needs beyond the peak rate, in nanoseconds for each operation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -53,7 +55,7 @@ pub(crate) struct Timer<'a> {
     costs: &'a Costs,
     supplies: [Supply; 9],
     /// By [`super::fetch::Translation`]: the predictor's delay and the line's.
-    translations: [(f64, f64); 3],
+    translations: [(f64, f64); 4],
     /// By [`Steer`]: the predictor's delay.
     bubbles: [f64; 9],
     work: f64,
@@ -89,7 +91,12 @@ impl<'a> Timer<'a> {
         Self {
             costs,
             supplies,
-            translations: [(0.0, 0.0), (costs.itlb_miss, costs.itlb_latency), (costs.page_walk, costs.walk_latency)],
+            translations: [
+                (0.0, 0.0),
+                (MICRO_ITLB_CYCLES * costs.cycle, 0.0),
+                (costs.itlb_miss, costs.itlb_latency),
+                (costs.page_walk, costs.walk_latency),
+            ],
             bubbles,
             work: costs.op + backend.steady,
             pause: backend.paused * f64::from(PAUSE_SPACING),
