@@ -7,6 +7,9 @@
 //! where thousands of samples do it well. So each sample's time goes to the bursts that ran in its region of code, in
 //! proportion to their weight there. Repeating that is expectation-maximisation for the weights of a mixture (Dempster,
 //! Laird and Rubin, 1977). A few rounds settle the phases, and many would fit the luck of single bursts.
+//!
+//! A phase that is spread over much code, as a compiler is, has most of its samples in regions that no burst saw. Those
+//! go to the bursts of the same threads that ran where no other did, as in Good and Turing's estimate of the unseen.
 
 use rustc_hash::FxHashMap;
 
@@ -20,6 +23,8 @@ const FEWEST_SAMPLES: usize = 100;
 const FULL: f64 = 0.25;
 /// A region's samples count in full once this much of a burst has run there.
 const FEWEST_BURSTS: f64 = 0.05;
+/// A burst that ran only where others did counts as if this share of it had not.
+const LEAST_NOVELTY: f64 = 0.01;
 const ROUNDS: usize = 5;
 /// Linkers keep related code together, so this much of a file is as a rule used by one phase.
 const REGION_BYTES: u64 = 1 << 14;
@@ -104,20 +109,44 @@ pub(super) fn burst_weights(recording: &Recording, trace: &Trace) -> Vec<f64> {
     }
 
     let mut visitors: FxHashMap<(Pool, Region), Vec<(usize, f64)>> = FxHashMap::default();
+    let pool_of = |burst: &Burst| by_tid.get(&burst.tid).copied().unwrap_or(Pool::unnamed(burst.pid, burst.tid));
     for (index, burst) in trace.bursts.iter().enumerate() {
-        let pool = by_tid.get(&burst.tid).copied().unwrap_or(Pool::unnamed(burst.pid, burst.tid));
         for (region, share) in regions.shares(trace, burst) {
-            visitors.entry((pool, region)).or_default().push((index, share));
+            visitors.entry((pool_of(burst), region)).or_default().push((index, share));
         }
     }
-    for _ in 0..ROUNDS {
+
+    // Bursts that barely touch a region cannot speak for all its samples.
+    let mut unclaimed: FxHashMap<Pool, f64> = FxHashMap::default();
+    for (region @ (pool, _), time) in &mut samples {
+        let bursts = visitors.get(region).into_iter().flatten();
+        let seen: f64 = bursts.map(|&(burst, share)| fullness(&trace.bursts[burst]) * share).sum();
+        let claimed = *time * (seen / FEWEST_BURSTS).min(1.0);
+        *unclaimed.entry(*pool).or_default() += std::mem::replace(time, claimed) - claimed;
+    }
+    let mut novelty = Vec::from_iter(weights.iter().map(|weight| weight * LEAST_NOVELTY));
+    for bursts in visitors.values() {
+        if let [(burst, share)] = bursts[..] {
+            novelty[burst] += weights[burst] * share;
+        }
+    }
+    let mut pooled: FxHashMap<Pool, f64> = FxHashMap::default();
+    trace
+        .bursts
+        .iter()
+        .zip(&novelty)
+        .for_each(|(burst, novelty)| *pooled.entry(pool_of(burst)).or_default() += novelty);
+    let inherited = |(burst, novelty): (&Burst, f64)| {
         // Half a sample each keeps a burst that no sample resembles from vanishing.
-        let mut next: Vec<f64> = trace.bursts.iter().map(|burst| 0.5 * fullness(burst)).collect();
+        0.5 * fullness(burst) + unclaimed.get(&pool_of(burst)).unwrap_or(&0.0) * novelty / pooled[&pool_of(burst)]
+    };
+    let inherited = Vec::from_iter(trace.bursts.iter().zip(novelty).map(inherited));
+
+    for _ in 0..ROUNDS {
+        let mut next = inherited.clone();
         for (region, bursts) in &visitors {
             let total: f64 = bursts.iter().map(|&(burst, share)| weights[burst] * share).sum();
-            // Bursts that barely touch a region cannot speak for all its samples.
-            let seen: f64 = bursts.iter().map(|&(burst, share)| fullness(&trace.bursts[burst]) * share).sum();
-            let time = samples.get(region).unwrap_or(&0.0) * (seen / FEWEST_BURSTS).min(1.0);
+            let time = samples.get(region).unwrap_or(&0.0);
             bursts.iter().for_each(|&(burst, share)| next[burst] += time * weights[burst] * share / total);
         }
         weights = next;
@@ -163,6 +192,24 @@ mod tests {
             let process = recording.processes.push(Process { pid, name: name.into() });
             let thread = recording.threads.push(Thread { process, tid: pid, name: name.into() });
             recording.samples.extend(vec![Sample { time: 9, event, thread, stack, period: 1 }; samples]);
+        }
+        let weights = burst_weights(&recording, &trace);
+        assert!((weights[1] / weights[0] - 1.0).abs() < 0.01, "{weights:?}");
+    }
+
+    #[test]
+    fn threads_keep_their_time_in_regions_that_no_burst_saw() {
+        let mut recording = Program::generate(&Recipe::default()).recording(2, 100);
+        let mut trace = recording.trace.clone().unwrap();
+        trace.bursts[1].tid = 1;
+        let seen = recording.block_frames[0];
+        let unseen = recording.frames.push(Frame { code: None, ..recording.frames[seen].clone() });
+        let process = recording.processes.push(Process { pid: 0, name: String::new() });
+        let event = recording.events.push(Event { name: "cpu-clock".into(), unit: Unit::Nanoseconds, lost: 0 });
+        for (tid, name, frame) in [(0, "main", seen), (1, "compiler", unseen)] {
+            let thread = recording.threads.push(Thread { process, tid, name: name.into() });
+            let stack = recording.stacks.push(Stack { frame, caller: None });
+            recording.samples.extend(vec![Sample { time: 9, event, thread, stack, period: 1 }; 500]);
         }
         let weights = burst_weights(&recording, &trace);
         assert!((weights[1] / weights[0] - 1.0).abs() < 0.01, "{weights:?}");
