@@ -257,9 +257,11 @@ fn backend(case: usize, ns: f64, load: f64) -> Backend {
 /// The recording's own figure, or else the mean of the tracer's breakpoint measurements.
 fn native_speed(recording: &Recording, trace: &Trace, calibration: &Calibration) -> Option<NativeSpeed> {
     let from_breakpoints = || {
-        // One that no core could reach counted a block that had become hot.
+        // One that is out of the core's reach counted a block that had become hot. Only a tight, regular loop of fused
+        // instructions can pass the peak rate.
         let is_possible = |rate: &&NativeRate| {
-            rate.instructions > 0.0 && rate.seconds * 1e9 > rate.instructions * calibration.costs.op / 2.0
+            let least = calibration.costs.op * if rate.relative_error > REGULAR_ERROR { 1.0 } else { 0.5 };
+            rate.instructions > 0.0 && rate.seconds * 1e9 > rate.instructions * least
         };
         let rates = || trace.native_rates.iter().filter(is_possible);
         let per_ns = |rate: &NativeRate| rate.instructions / rate.seconds / 1e9;

@@ -141,7 +141,7 @@ fn a_long_burst_counts_for_its_weight_and_no_more() {
 }
 
 #[test]
-fn it_takes_a_regular_block_to_show_that_a_program_is_very_slow() {
+fn it_takes_a_regular_block_to_show_that_a_program_is_very_slow_or_very_fast() {
     let grounding = |ns: f64, relative_error| {
         let mut recording = recorded(&guarded(100));
         let window = Window { tid: 0, time: 0..1 };
@@ -149,6 +149,6 @@ fn it_takes_a_regular_block_to_show_that_a_program_is_very_slow() {
         recording.trace.as_mut().unwrap().native_rates.push(rate);
         frontend(&recording).grounding
     };
-    assert_eq!(grounding(3.0, 0.3), Grounding::None);
+    assert_eq!([grounding(3.0, 0.3), grounding(0.035, 0.3)], [Grounding::None; 2]);
     assert_eq!([grounding(3.0, 0.03), grounding(0.3, 0.3)], [Grounding::Breakpoint; 2]);
 }
