@@ -34,6 +34,10 @@ pub enum Error {
     #[error("cannot run {}: {cause}", program.display())]
     Launch { program: PathBuf, cause: io::Error },
 
+    /// The user asked us to stop.
+    #[error("interrupted")]
+    Interrupted,
+
     /// The request cannot be met. The text says why, and what to do.
     #[error("{0}")]
     Refused(String),

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use jitscope_analysis::Error;
 use jitscope_analysis::experiment::{self, Experiment, JitStats, Program, Span, Variant, Verdict};
 use jitscope_analysis::model::{Estimate, Frontend};
 use jitscope_analysis::what_if::{self, Algorithm, Strategy};
@@ -71,6 +72,7 @@ pub fn run(wanted: impl Fn(&Subject) -> bool) -> Result<(Vec<Proof>, String)> {
                 eprintln!("{}", row(&proof));
                 proofs.push(proof);
             }
+            Err(error) if matches!(error.downcast_ref(), Some(Error::Interrupted)) => return Err(error),
             Err(error) => writeln!(left_out, "\n`{}` is left out: {error}.", subject.name())?,
         }
     }

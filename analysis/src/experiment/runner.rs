@@ -81,7 +81,7 @@ impl<'a> Runner<'a> {
 
     /// Fails once the user has asked us to stop.
     pub(super) fn check_interrupts(&self) -> Result<()> {
-        if self.interrupts.is_pending() { Err(Error::Refused("interrupted".into())) } else { Ok(()) }
+        if self.interrupts.is_pending() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     fn execute(&self, words: &[OsString], stdout: &Path, stderr: &Path) -> Result<ExitStatus> {
