@@ -90,6 +90,7 @@ impl<'a> Translator<'a> {
             }
             Pattern::MatchMapping(mapping) => {
                 let (keys, patterns): (Vec<_>, Vec<_>) = mapping.key_pattern_pairs().unzip();
+                #[expect(clippy::mutable_key_type, reason = "a node's index can change, but is not hashed")]
                 let mut seen = FxHashSet::default();
                 if let Some(key) =
                     keys.iter().find(|&&key| !key.is_attribute_expr() && !seen.insert(HashableExpr::from(key)))
